@@ -1,0 +1,132 @@
+package security
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Integrity says who could have written a piece of data.
+type Integrity uint8
+
+// The integrity levels, lowest first.
+const (
+	Trusted Integrity = iota
+	Untrusted
+)
+
+// Confidentiality says who may read a piece of data.
+type Confidentiality uint8
+
+// The confidentiality levels, lowest first.
+const (
+	Public Confidentiality = iota
+	Private
+	UserIdentity
+)
+
+var (
+	integrities       = levels[Integrity]{"integrity", []string{"trusted", "untrusted"}}
+	confidentialities = levels[Confidentiality]{"confidentiality", []string{"public", "private", "user_identity"}}
+)
+
+// String returns the level's name.
+func (i Integrity) String() string { return integrities.name(i) }
+
+// MarshalText returns the level's name.
+func (i Integrity) MarshalText() ([]byte, error) { return []byte(i.String()), nil }
+
+// UnmarshalText accepts a level's name and nothing else.
+func (i *Integrity) UnmarshalText(text []byte) error { return integrities.parse(text, i) }
+
+// String returns the level's name.
+func (c Confidentiality) String() string { return confidentialities.name(c) }
+
+// MarshalText returns the level's name.
+func (c Confidentiality) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UnmarshalText accepts a level's name and nothing else.
+func (c *Confidentiality) UnmarshalText(text []byte) error { return confidentialities.parse(text, c) }
+
+// levels names the levels of one axis, lowest first.
+type levels[L ~uint8] struct {
+	axis  string
+	names []string
+}
+
+func (l levels[L]) name(level L) string {
+	if int(level) >= len(l.names) {
+		return fmt.Sprintf("%s(%d)", l.axis, level)
+	}
+	return l.names[level]
+}
+
+func (l levels[L]) parse(text []byte, into *L) error {
+	i := slices.Index(l.names, string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown %s %.40q: use one of %s", l.axis, text, strings.Join(l.names, ", "))
+	}
+	*into = L(i) //nolint:gosec // An axis has at most three levels.
+	return nil
+}
+
+// A Label is an integrity and a confidentiality. The zero Label is
+// trusted/public, the label of instructions and literals.
+type Label struct {
+	integrity       Integrity
+	confidentiality Confidentiality
+}
+
+// NewLabel returns the label with the given levels. A level that is out of
+// range counts as the highest.
+func NewLabel(i Integrity, c Confidentiality) Label {
+	return Label{min(i, Untrusted), min(c, UserIdentity)}
+}
+
+// ParseLabel reads the form that [Label.String] writes, such as "untrusted/private".
+func ParseLabel(s string) (Label, error) {
+	integrity, confidentiality, ok := strings.Cut(s, "/")
+	if !ok {
+		return Label{}, fmt.Errorf("label %.40q is not integrity/confidentiality, such as untrusted/private", s)
+	}
+	var l Label
+	err := errors.Join(l.integrity.UnmarshalText([]byte(integrity)), l.confidentiality.UnmarshalText([]byte(confidentiality)))
+	return l, err
+}
+
+// Integrity returns the label's integrity.
+func (l Label) Integrity() Integrity { return l.integrity }
+
+// Confidentiality returns the label's confidentiality.
+func (l Label) Confidentiality() Confidentiality { return l.confidentiality }
+
+// Join returns the higher level of l and other on each axis.
+func (l Label) Join(other Label) Label {
+	return Label{max(l.integrity, other.integrity), max(l.confidentiality, other.confidentiality)}
+}
+
+// String returns the label as "integrity/confidentiality".
+func (l Label) String() string { return l.integrity.String() + "/" + l.confidentiality.String() }
+
+// MarshalJSON writes an object with the keys integrity and confidentiality.
+func (l Label) MarshalJSON() ([]byte, error) {
+	return []byte(`{"integrity":"` + l.integrity.String() + `","confidentiality":"` + l.confidentiality.String() + `"}`), nil
+}
+
+// UnmarshalJSON refuses a label with a missing or unknown level.
+func (l *Label) UnmarshalJSON(data []byte) error {
+	var axes struct {
+		Integrity       *Integrity       `json:"integrity"`
+		Confidentiality *Confidentiality `json:"confidentiality"`
+	}
+	if err := json.Unmarshal(data, &axes); err != nil {
+		return err
+	}
+	if axes.Integrity == nil || axes.Confidentiality == nil {
+		return errors.New("a label needs both integrity and confidentiality")
+	}
+	*l = Label{*axes.Integrity, *axes.Confidentiality}
+	return nil
+}
