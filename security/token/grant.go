@@ -1,0 +1,99 @@
+package token
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/weir/weir/internal/problem"
+)
+
+// A grant has a type and an audience of its own, so that it cannot pass for an
+// access token, nor an access token for it.
+const (
+	grantType     = "approval-grant+jwt"
+	grantAudience = "weir-approval"
+)
+
+// A Decision is an approver's answer to one approval of one run.
+type Decision struct {
+	Run      string `json:"run"`
+	Approval string `json:"approval"`
+	Approve  bool   `json:"approve"`
+}
+
+// Grant returns the auth service's signed statement that this client made the
+// decision. The client needs [ScopeDecide].
+func (s *Source) Grant(ctx context.Context, d Decision) (string, error) {
+	// The token names no callee because the auth service's name is not known
+	// here. It goes nowhere else.
+	return postGrant(ctx, s.Client("", ScopeDecide), s.credentials.AuthURL, http.Header{}, d)
+}
+
+// RequestGrant is [Source.Grant] for a service that holds an approver's access
+// token and not their secret. The token needs [ScopeDecide], and its audience
+// must be [PlatformAudience] or the auth service's issuer name. The client may
+// be nil.
+func RequestGrant(ctx context.Context, client *http.Client, authURL, accessToken string, d Decision) (string, error) {
+	if !compact(accessToken) {
+		return "", errors.New("getting a grant: the access token is not a JWT")
+	}
+	return postGrant(ctx, withoutRedirects(client), authURL, http.Header{"Authorization": {"Bearer " + accessToken}}, d)
+}
+
+func postGrant(ctx context.Context, client *http.Client, authURL string, header http.Header, d Decision) (string, error) {
+	base, err := baseURL(authURL)
+	if err != nil {
+		return "", err
+	}
+	body, err := json.Marshal(d)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, base+"/grant", bytes.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	req.Header = header
+	req.Header.Set("Content-Type", "application/json")
+	resp, err := client.Do(req)
+	if errors.Is(err, errRefused) || errors.Is(err, ErrUnavailable) {
+		return "", errors.Unwrap(err) // It is about the access token, not about this URL.
+	} else if err != nil {
+		return "", fmt.Errorf("getting a grant: %w", unavailable(err))
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("getting a grant: %w", statusError(resp.StatusCode, problem.Read(resp).Detail))
+	}
+	var answer struct {
+		Grant string `json:"grant"`
+	}
+	if err := json.NewDecoder(io.LimitReader(resp.Body, 2*maxTokenBytes)).Decode(&answer); err != nil {
+		return "", fmt.Errorf("reading a grant: %w", unavailable(err))
+	}
+	if !compact(answer.Grant) {
+		return "", fmt.Errorf("%s answered without a grant: check the auth service's address", req.URL.Redacted())
+	}
+	return answer.Grant, nil
+}
+
+// VerifyGrant checks that raw is a grant for exactly the decision d, and returns
+// the approver. It does not remember grants: the caller must let each approval
+// be decided only once.
+func (v *Verifier) VerifyGrant(ctx context.Context, raw string, d Decision) (Caller, error) {
+	c, err := v.verify(ctx, raw, grantType, grantAudience)
+	if err != nil {
+		return Caller{}, err
+	}
+	if c.Decision == nil || *c.Decision != d {
+		return Caller{}, errors.New("the grant is for another run, approval or decision")
+	}
+	return c.caller(), nil
+}
