@@ -1,0 +1,97 @@
+package authserver
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/golang-jwt/jwt/v5/request"
+
+	"github.com/weir/weir/security/token"
+)
+
+const (
+	grantType     = "approval-grant+jwt"
+	grantAudience = "weir-approval"
+	// maxIDBytes is Temporal's default limit on a workflow's ID.
+	maxIDBytes = 1000
+)
+
+func (h *handler) issueGrant(w http.ResponseWriter, c *call) error {
+	approver, err := h.approver(c)
+	if err != nil {
+		return err
+	}
+	var req struct {
+		Run      string `json:"run"`
+		Approval string `json:"approval"`
+		Approve  *bool  `json:"approve"`
+	}
+	if err := decodeJSON(c.body, &req); err != nil {
+		return err
+	}
+	if req.Run == "" || req.Approval == "" || req.Approve == nil || max(len(req.Run), len(req.Approval)) > maxIDBytes {
+		return badRequest("give run and approval, each of up to %d bytes, and approve as true or false", maxIDBytes)
+	}
+	d := token.Decision{Run: req.Run, Approval: req.Approval, Approve: *req.Approve}
+	raw, jti, err := h.sign(c.state, grantType, approver, jwt.MapClaims{"aud": grantAudience, "decision": d})
+	if err != nil {
+		return err
+	}
+	h.Logger.InfoContext(c.Context(), "grant issued", "client", approver.ID, "run", d.Run, "approval", d.Approval, "approve", d.Approve, "jti", jti)
+	writeJSON(w, http.StatusOK, struct {
+		Grant     string `json:"grant"`
+		ExpiresIn int    `json:"expires_in"`
+	}{raw, int(h.TokenLifetime / time.Second)})
+	return nil
+}
+
+// approver checks the request's bearer token. Unlike a token.Verifier it reads
+// the folder, so a revocation or a lost scope counts at once.
+func (h *handler) approver(c *call) (clientRecord, error) {
+	keys, err := h.publicKeys(c.state)
+	if err != nil {
+		return clientRecord{}, err
+	}
+	raw, err := request.BearerExtractor{}.ExtractToken(c.Request)
+	if err != nil {
+		return clientRecord{}, invalidToken("send an access token in the header Authorization: Bearer TOKEN")
+	}
+	var claims struct {
+		jwt.RegisteredClaims
+		Scope        string `json:"scope"`
+		Registration string `json:"reg"`
+	}
+	_, err = jwt.ParseWithClaims(raw, &claims, func(t *jwt.Token) (any, error) {
+		kid, _ := t.Header["kid"].(string)
+		if t.Header["typ"] != accessType || keys[kid] == nil {
+			return nil, errors.New("it is not an access token of this auth service")
+		}
+		return keys[kid], nil
+	},
+		jwt.WithValidMethods([]string{jwt.SigningMethodRS256.Alg()}),
+		jwt.WithStrictDecoding(),
+		jwt.WithIssuer(h.Issuer),
+		jwt.WithAudience(h.Issuer, token.PlatformAudience),
+		jwt.WithExpirationRequired(),
+	)
+	if err != nil {
+		return clientRecord{}, invalidToken(fmt.Sprintf("%.300s", err))
+	}
+	client, known := c.state.Clients[claims.Subject]
+	if _, revoked := c.state.Revoked[claims.ID]; revoked || !known || client.Revoked || client.Registration != claims.Registration {
+		return clientRecord{}, invalidToken("the token or its client has been revoked")
+	}
+	if !slices.Contains(strings.Fields(claims.Scope), token.ScopeDecide) || !slices.Contains(client.Scopes, token.ScopeDecide) {
+		return clientRecord{}, &refusal{http.StatusForbidden, "insufficient_scope", "a grant needs the scope " + token.ScopeDecide}
+	}
+	return client, nil
+}
+
+func invalidToken(detail string) error {
+	return &refusal{http.StatusUnauthorized, "invalid_token", detail}
+}
