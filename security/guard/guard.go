@@ -6,6 +6,8 @@
 // attacker gets past all of them, so no guarantee of Weir's rests on them.
 package guard
 
+import "sync"
+
 // A Finding is a passage that matched a rule.
 type Finding struct {
 	// Rule names the kind of attack. It never holds any of the scanned text.
@@ -14,8 +16,17 @@ type Finding struct {
 	Start, End int
 }
 
-// Scan looks for injected instructions.
-func Scan(text string) []Finding { return nil }
+var (
+	injectionMatcher = sync.OnceValue(func() *matcher { return compile(injectionRules) })
+	outputMatcher    = sync.OnceValue(func() *matcher { return compile(outputRules) })
+)
 
-// ScanOutput looks for orders in a model's answer.
-func ScanOutput(text string) []Finding { return nil }
+// Scan looks for injected instructions in English and Portuguese, whatever their
+// case, accents, width, invisible characters or backslash escapes. It reads the
+// whole text, in linear time and constant memory. Findings are sorted by Start,
+// and there are at most eight for each rule.
+func Scan(text string) []Finding { return injectionMatcher().scan(text) }
+
+// ScanOutput is like [Scan], for a model's answer. It looks for orders to send
+// data out, destroy data or ignore the rules, and not for reports of such acts.
+func ScanOutput(text string) []Finding { return outputMatcher().scan(text) }
