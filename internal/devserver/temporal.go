@@ -1,0 +1,145 @@
+package devserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/server/common/authorization"
+	"go.temporal.io/server/common/cluster"
+	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/dynamicconfig"
+	"go.temporal.io/server/common/membership/static"
+	"go.temporal.io/server/common/primitives"
+	"go.temporal.io/server/common/testing/freeport"
+	"go.temporal.io/server/temporal"
+)
+
+const (
+	clusterName  = "active"
+	readyTimeout = time.Minute
+)
+
+func (s *Server) startTemporal(ctx context.Context, cfg Config, db *config.SQL) error {
+	// Temporal binds its ports by number, so another process can take one
+	// between the look and the bind. The next look then finds it taken.
+	var server temporal.Server
+	var err error
+	for range 3 {
+		if server, s.Address, err = newTemporal(cfg, db, s.log); !errors.Is(err, errFatal) {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := server.Start(); err != nil {
+		return err
+	}
+	s.temporal = server
+	return awaitReady(ctx, s.Address)
+}
+
+func newTemporal(cfg Config, db *config.SQL, log *logger) (_ temporal.Server, frontend string, err error) {
+	defer recoverFatal(&err)
+
+	l, err := listen(cfg.Port)
+	if err != nil {
+		return nil, "", err
+	}
+	defer l.Close()
+	frontend = l.Addr().String()
+
+	// With Temporal's usual gossip, a server started after a crash would wait
+	// for its dead predecessor to leave the cluster.
+	hosts := map[primitives.ServiceName]static.Hosts{}
+	services := map[string]config.Service{}
+	for service, port := range map[primitives.ServiceName]int{
+		primitives.FrontendService: l.Addr().(*net.TCPAddr).Port,
+		primitives.HistoryService:  freeport.MustGetFreePort(),
+		primitives.MatchingService: freeport.MustGetFreePort(),
+		primitives.WorkerService:   freeport.MustGetFreePort(),
+	} {
+		hosts[service] = static.SingleLocalHost(address(port))
+		services[string(service)] = config.Service{RPC: config.RPC{BindOnIP: loopback, GRPCPort: port}}
+	}
+	if err := l.Close(); err != nil {
+		return nil, "", err
+	}
+
+	server, err := temporal.NewServer(
+		temporal.ForServices(temporal.DefaultServices),
+		temporal.WithStaticHosts(hosts),
+		temporal.WithLogger(log),
+		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithDynamicConfigClient(settings(cfg.DefaultSettings)),
+		temporal.WithConfig(&config.Config{
+			Services:     services,
+			PublicClient: config.PublicClient{HostPort: frontend},
+			Persistence: config.Persistence{
+				DefaultStore:     db.PluginName,
+				VisibilityStore:  db.PluginName,
+				DataStores:       map[string]config.DataStore{db.PluginName: {SQL: db}},
+				NumHistoryShards: 1,
+			},
+			ClusterMetadata: &cluster.Config{
+				FailoverVersionIncrement: 10,
+				MasterClusterName:        clusterName,
+				CurrentClusterName:       clusterName,
+				ClusterInformation: map[string]cluster.ClusterInformation{
+					clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend},
+				},
+			},
+		}),
+	)
+	return server, frontend, err
+}
+
+func settings(defaultTuning bool) dynamicconfig.StaticClient {
+	// The version check would report this cluster to Temporal's makers.
+	s := dynamicconfig.StaticClient{dynamicconfig.EnableServerVersionCheck.Key(): false}
+	if defaultTuning {
+		return s
+	}
+	// By default each internal queue is read 20 times a second at most, and
+	// every step of a run waits for that.
+	s[dynamicconfig.TransferProcessorMaxPollRPS.Key()] = 2000
+	s[dynamicconfig.TimerProcessorMaxPollRPS.Key()] = 2000
+	s[dynamicconfig.VisibilityProcessorMaxPollRPS.Key()] = 2000
+	// By default a timer or a retry shorter than a second takes a second.
+	s[dynamicconfig.TimerProcessorMaxTimeShift.Key()] = 50 * time.Millisecond
+	// The UI and the CLI share one allowance for listing runs, 10 a second by default.
+	s[dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key()] = 1000
+	// On one host, partitions only make tasks and pollers miss each other.
+	s[dynamicconfig.MatchingNumTaskqueueWritePartitions.Key()] = 1
+	s[dynamicconfig.MatchingNumTaskqueueReadPartitions.Key()] = 1
+	return s
+}
+
+// awaitReady makes one call that only the history service can answer and one
+// that only matching can. The client retries while they are unavailable.
+func awaitReady(ctx context.Context, address string) error {
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+	defer cancel()
+	c, err := client.DialContext(ctx, client.Options{HostPort: address, Namespace: namespace, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return errors.Join(ctx.Err(), err)
+	}
+	defer c.Close()
+
+	const probe = "weir-devserver-probe"
+	_, err = c.DescribeWorkflowExecution(ctx, probe, "")
+	if _, absent := errors.AsType[*serviceerror.NotFound](err); absent || err == nil {
+		_, err = c.DescribeTaskQueue(ctx, probe, enums.TASK_QUEUE_TYPE_WORKFLOW)
+	}
+	if err != nil {
+		return errors.Join(ctx.Err(), fmt.Errorf("not ready: %w", err))
+	}
+	return nil
+}
