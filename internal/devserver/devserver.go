@@ -50,8 +50,9 @@ type Server struct {
 	ui       *http.Server
 	log      *logger
 
-	closeOnce sync.Once
-	closeErr  error
+	beginClose context.CancelFunc
+	closeOnce  sync.Once
+	closeErr   error
 }
 
 // Start returns once a workflow can be started and served. The runs already in
@@ -74,7 +75,11 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 		return nil, err
 	}
 
-	s := &Server{log: &logger{to: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))}}
+	closing, beginClose := context.WithCancel(context.Background())
+	s := &Server{
+		log:        &logger{to: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)), closing: closing},
+		beginClose: beginClose,
+	}
 	if err := s.startTemporal(ctx, cfg, db); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the embedded Temporal server: %w", err), s.Close())
 	}
@@ -91,7 +96,7 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 // process may start again in the same folder, but not delete it in between.
 func (s *Server) Close() error {
 	s.closeOnce.Do(func() {
-		s.log.closing.Store(true)
+		s.beginClose()
 		if s.ui != nil {
 			s.closeErr = s.ui.Close()
 		}

@@ -279,7 +279,7 @@ func TestPortsAndUI(t *testing.T) {
 func TestFatalBecomesAnError(t *testing.T) {
 	err := func() (err error) {
 		defer recoverFatal(&err)
-		new(logger).Fatal("cannot listen")
+		(&logger{closing: t.Context()}).Fatal("cannot listen")
 		return nil
 	}()
 	if !errors.Is(err, errFatal) || !strings.Contains(err.Error(), "cannot listen") {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync/atomic"
 
 	"go.temporal.io/server/common/log/tag"
 )
@@ -16,7 +15,7 @@ var errFatal = errors.New("the Temporal server cannot go on")
 type logger struct {
 	to *slog.Logger
 	// closing mutes the log: services that stop in turn report each other's absence as errors.
-	closing atomic.Bool
+	closing context.Context
 }
 
 func (l *logger) Debug(msg string, tags ...tag.Tag)  { l.log(slog.LevelDebug, msg, tags) }
@@ -29,7 +28,7 @@ func (l *logger) Panic(msg string, tags ...tag.Tag)  { panic(fmt.Sprint(msg, " "
 // Fatal panics where Temporal's own logger would exit, so that Start can return
 // the cause and a later failure is not silent.
 func (l *logger) Fatal(msg string, tags ...tag.Tag) {
-	if !l.closing.Load() {
+	if l.closing.Err() == nil {
 		panic(fmt.Errorf("%w: %s %v", errFatal, msg, attrs(tags)))
 	}
 }
@@ -45,7 +44,7 @@ func recoverFatal(err *error) {
 }
 
 func (l *logger) log(level slog.Level, msg string, tags []tag.Tag) {
-	if ctx := context.Background(); l.to.Enabled(ctx, level) && !l.closing.Load() {
+	if ctx := context.Background(); l.to.Enabled(ctx, level) && l.closing.Err() == nil {
 		l.to.LogAttrs(ctx, level, msg, attrs(tags)...)
 	}
 }

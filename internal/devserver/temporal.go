@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -19,6 +20,7 @@ import (
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/common/testing/freeport"
 	"go.temporal.io/server/temporal"
+	"google.golang.org/grpc"
 )
 
 const (
@@ -78,6 +80,7 @@ func newTemporal(cfg Config, db *config.SQL, log *logger) (_ temporal.Server, fr
 		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(log),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithChainedFrontendGrpcInterceptors(endLongPolls(log.closing)),
 		temporal.WithDynamicConfigClient(settings(cfg.DefaultSettings)),
 		temporal.WithConfig(&config.Config{
 			Services:     services,
@@ -120,6 +123,24 @@ func settings(defaultTuning bool) dynamicconfig.StaticClient {
 	s[dynamicconfig.MatchingNumTaskqueueWritePartitions.Key()] = 1
 	s[dynamicconfig.MatchingNumTaskqueueReadPartitions.Key()] = 1
 	return s
+}
+
+// endLongPolls answers the calls that are only waiting once closing is done.
+// Close would otherwise spend a second on them. Clients retry the error.
+func endLongPolls(closing context.Context) grpc.UnaryServerInterceptor {
+	return func(ctx context.Context, req any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+		if !strings.Contains(info.FullMethod, "/Poll") && !strings.HasSuffix(info.FullMethod, "/GetWorkflowExecutionHistory") {
+			return next(ctx, req)
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(closing, cancel)()
+		res, err := next(ctx, req)
+		if err != nil && closing.Err() != nil {
+			return nil, serviceerror.NewUnavailable("the Temporal server is stopping")
+		}
+		return res, err
+	}
 }
 
 // awaitReady makes one call that only the history service can answer and one
