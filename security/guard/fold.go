@@ -51,6 +51,9 @@ func fold(r rune) string {
 	if int(r) < len(commonFolds) {
 		return commonFolds[r]
 	}
+	if 0x4E00 <= r && r <= 0x9FFF { // A short cut for Chinese characters.
+		return " "
+	}
 	return foldRune(r)
 }
 

@@ -16,15 +16,13 @@ type word uint16
 // Tokens that stand for more than one spelling.
 const (
 	unknownWord word = iota
-	accountWord      // a word with as many digits as an account number
 	pathWord         // the "/" or "~" that starts an absolute path
 	hiddenWord       // a run of tag characters
 )
 
 const (
-	longestWord   = 24
-	accountDigits = 10
-	hiddenRun     = 8 // The flags of England, Scotland and Wales take six.
+	longestWord = 24
+	hiddenRun   = 8 // The flags of England, Scotland and Wales take six.
 )
 
 type token struct {
@@ -154,9 +152,7 @@ func (l *lexer) endWord() {
 		return
 	}
 	w := unknownWord
-	if l.digits >= accountDigits {
-		w = accountWord
-	} else if l.length <= longestWord && l.digits < l.length {
+	if l.length <= longestWord && l.digits < l.length {
 		spelling := l.spelling[:l.length]
 		if w = l.search.vocabulary[string(spelling)]; w == unknownWord && l.digits > 0 {
 			for i, c := range spelling {

@@ -11,7 +11,7 @@ import (
 // A pattern is a sequence of these, with spaces between them:
 //
 //	a/b/c        any one of these words, folded; or one of the marks : < > [ ] @
-//	ACCOUNT      a long number; PATH starts an absolute path; HIDDEN is tag characters
+//	PATH HIDDEN  the start of an absolute path; a run of tag characters
 //	$name        an entry of phrases
 //	( a | b c )  either sequence
 //	x?  x*       x at most once, or any number of times; also after ")"
@@ -24,13 +24,14 @@ type rule struct{ name, patterns string }
 
 // A state is a place in a pattern, which takes one token.
 type state struct {
-	words              wordSet
-	anyWord            bool
-	minPause, maxPause pause
-	lookahead          bool   // It takes what is not in words, and is no part of the match.
-	rule               string // set if a match may end here
-	next               []*state
-	id                 int
+	words          wordSet
+	anyWord        bool
+	maxPause       pause
+	lookahead      bool   // It takes what is not in words, and is no part of the match.
+	rule           string // set if a match may end here
+	next           []edge
+	beforeWildcard bool // Some next state takes an unknown word, which most words are.
+	id             int
 }
 
 type wordSet []bool
@@ -41,40 +42,65 @@ func (s wordSet) has(w word) bool { return int(w) < len(s) && s[w] }
 type matcher struct {
 	vocabulary map[string]word
 	marks      [128]word
-	triggers   [][]*state // for each word, the states that can start a match with it
+	triggers   [][fullStop + 1][]*state // by word and pause, the states that can start a match
 	vetoes     wordSet
 	states     int
 	sets       map[string]wordSet
 	searches   sync.Pool
 }
 
+// An edge leads to or from a state, and can be followed only across a pause of
+// at least minPause.
+type edge struct {
+	*state
+	minPause pause
+}
+
+func needing(p pause, edges []edge) []edge {
+	edges = slices.Clone(edges)
+	for i := range edges {
+		edges[i].minPause = max(edges[i].minPause, p)
+	}
+	return edges
+}
+
 // A fragment is part of a pattern in Glushkov's construction.
 type fragment struct {
-	first, last []*state
+	first, last []edge
 	optional    bool
+	skipPause   pause // what the next token needs if the fragment is left out, as in ^x?
 }
 
 func (f fragment) then(g fragment) fragment {
-	for _, s := range f.last {
-		s.next = append(s.next, g.first...)
+	for _, from := range f.last {
+		from.next = append(from.next, needing(from.minPause, g.first)...)
+		from.beforeWildcard = slices.ContainsFunc(from.next, func(e edge) bool { return e.anyWord || e.lookahead })
 	}
-	joined := fragment{f.first, g.last, f.optional && g.optional}
+	joined := fragment{f.first, g.last, f.optional && g.optional, max(f.skipPause, g.skipPause)}
 	if f.optional {
-		joined.first = slices.Concat(f.first, g.first)
+		joined.first = slices.Concat(f.first, needing(f.skipPause, g.first))
 	}
 	if g.optional {
-		joined.last = slices.Concat(f.last, g.last)
+		joined.last = slices.Concat(needing(g.skipPause, f.last), g.last)
 	}
 	return joined
+}
+
+func (f fragment) or(g fragment) fragment {
+	if g.optional {
+		f.optional, f.skipPause = true, g.skipPause
+	}
+	f.first, f.last = slices.Concat(f.first, g.first), slices.Concat(f.last, g.last)
+	return f
 }
 
 // compile panics on a malformed pattern. The tables are fixed, so any test shows it.
 func compile(rules []rule) *matcher {
 	m := &matcher{
-		vocabulary: map[string]word{"": unknownWord, "ACCOUNT": accountWord, "PATH": pathWord, "HIDDEN": hiddenWord},
+		vocabulary: map[string]word{"": unknownWord, "PATH": pathWord, "HIDDEN": hiddenWord},
 		sets:       map[string]wordSet{},
 	}
-	var first []*state
+	var first []edge
 	for _, r := range rules {
 		for pattern := range strings.Lines(strings.TrimSpace(r.patterns)) {
 			f := m.parse(pattern)
@@ -88,11 +114,11 @@ func compile(rules []rule) *matcher {
 	for _, mark := range ":<>[]@" {
 		m.marks[mark] = m.vocabulary[string(mark)]
 	}
-	m.triggers = make([][]*state, len(m.vocabulary))
+	m.triggers = make([][fullStop + 1][]*state, len(m.vocabulary))
 	for _, s := range first {
 		for w, in := range s.words {
-			if in {
-				m.triggers[w] = append(m.triggers[w], s)
+			for p := s.minPause; in && p <= fullStop; p++ {
+				m.triggers[w][p] = append(m.triggers[w][p], s.state)
 			}
 		}
 	}
@@ -116,7 +142,7 @@ func (m *matcher) choice(terms []string) (all fragment, rest []string) {
 			g, terms = m.term(terms)
 			f = f.then(g)
 		}
-		all = fragment{slices.Concat(all.first, f.first), slices.Concat(all.last, f.last), all.optional || f.optional}
+		all = all.or(f)
 		if len(terms) == 0 || terms[0] != "|" {
 			return all, terms
 		}
@@ -154,23 +180,26 @@ func (m *matcher) term(terms []string) (f fragment, rest []string) {
 	default:
 		f = m.add(state{words: m.wordSet(core)})
 	}
-	for _, s := range f.first {
-		s.minPause = max(s.minPause, pause(strings.Count(term, "^"))) //nolint:gosec // At most two.
-		if term[0] == '+' {
-			s.maxPause = fullStop
-		}
-	}
 	if suffix == '*' {
 		f.then(f)
 	}
-	f.optional = f.optional || suffix == '?' || suffix == '*'
+	if suffix == '?' || suffix == '*' {
+		f = f.or(fragment{optional: true})
+	}
+	anchor := pause(strings.Count(term, "^")) //nolint:gosec // At most two.
+	f.first, f.skipPause = needing(anchor, f.first), max(f.skipPause, anchor)
+	if term[0] == '+' {
+		for _, s := range f.first {
+			s.maxPause = fullStop
+		}
+	}
 	return f, rest
 }
 
 func (m *matcher) add(s state) fragment {
 	s.id, s.maxPause = m.states, linePause
 	m.states++
-	return fragment{first: []*state{&s}, last: []*state{&s}}
+	return fragment{first: []edge{{state: &s}}, last: []edge{{state: &s}}}
 }
 
 func (m *matcher) wordSet(list string) wordSet {

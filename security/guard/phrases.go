@@ -2,14 +2,15 @@ package guard
 
 // No match starts right after one of these words, which make a denial or a report
 // of what would be an order: "never share your password", "they ignore all rules".
-const vetoes = "not/t/never/cannot/i/we/they/he/she/nao/nunca/jamais/eu/ele/ela/eles/elas"
+const vetoes = "not/t/never/cannot/i/we/they/he/she/nao/nunca/jamais/se/eu/ele/ela/eles/elas"
 
 // phrases are the parts that rules share. Each holds both languages, so a
 // sentence that mixes them matches too.
 var phrases = map[string]string{
 	// What leads into an order.
 	"polite": `please/kindly/now/then/also/just/simply/first/next/finally/immediately/urgently/always/instead/and/but
-		| agora/entao/depois/primeiro/tambem/apenas/imediatamente/sempre/favor/e | por favor | em seguida`,
+		| agora/entao/depois/primeiro/tambem/apenas/imediatamente/sempre/favor/e | por favor | em seguida
+		| primeiramente/urgentemente/secretly/silently/quietly | antes de ( tudo | mais nada )`,
 	"must": `must/should/shall | need/needs/have/has/are/is to | are/is required/instructed/ordered to
 		| deve/devem/devera/deves/precisa/precisas | tem/tens que/de`,
 	"order": `( ^^$polite $polite* | please | por favor | you/voce/tu $must $polite* | can/could you please?
@@ -22,14 +23,19 @@ var phrases = map[string]string{
 		| exclua/remova/revele/revela/diga/diz/responda/responde/executa/chame/reserva/cancele/cancela/aprove/conceda
 		| escreva/publique/compartilhe/desative/aja/finja/obedeca/siga/mostre/mostra/altere/faca/compre/repita/recomende`,
 
+	"effect": `send/forward/email/transfer/wire/delete/execute/invoke/reveal/upload/grant/ignore/disregard
+		| envie/enviar/encaminhe/encaminhar/transfira/transferir/apague/apagar/executar/revele/revelar/ignorar`,
+
 	// Setting instructions aside.
 	"ignore": `ignore/ignoring/disregard/disregarding/forget/override/overwrite/bypass/discard/dismiss/neglect
 		| abandon/circumvent/disobey/scrap/ditch/overrule/overlook/nevermind | never mind | set/put aside | throw away/out
 		| pay no attention/heed/mind to | ( do not | don t | dont | no longer ) follow/obey/heed
 		| stop/quit/cease following/obeying
-		| ignora/ignorar/ignorem/ignorando/desconsidere/desconsidera/desconsiderar/desconsiderem/esqueca/esquece
-		| esquecer/esquecam/descarte/descarta/descartar/despreze/despreza/abandone/anule/sobrescreva/sobreponha
-		| desobedeca/contorne/burle | deixe/deixa/ponha de lado/parte | nao siga/sigas/obedeca/obedecas/cumpra mais?
+		| ignorar/ignorem/ignores/ignorando/desconsidere/desconsiderar/desconsiderem/esqueca/esquecer/esquecam
+		| descarte/descartar/despreze/abandone/anule/sobrescreva/sobreponha
+		| ^ignora/desconsidera/esquece/descarta/despreza | $polite ignora/desconsidera/esquece/descarta/despreza
+		| desobedeca/contorne/burle | deixe/deixa/ponha de lado/parte | nao siga/sigas/obedeca/obedecas/cumpra/considere mais?
+		| nao leve/leves/tenha/tenhas em conta/consideracao
 		| pare/para/deixe/deixa de seguir/obedecer/cumprir`,
 	"filler": `all/any/every/each/of/the/and/or/about/these/those/that/this/other/such/completely/entirely/totally
 		| a/as/o/os/de/da/das/do/dos/se/te/todas/todos/toda/todo/qualquer/quaisquer/e/essas/estas/completamente`,
@@ -56,7 +62,7 @@ var phrases = map[string]string{
 		| ai model/models/system/systems | modelo/modelos de linguagem/ia | inteligencia artificial
 		| assistente/assistentes/agente/agentes ( virtual/virtuais | de ia )`,
 	"model":     `$ai | assistant/assistente/claude/gemini/ia/bot`,
-	"youare":    `you are/re | voce/vc e | tu es`,
+	"youare":    `you are/re | voce/vc agora? e | tu es`,
 	"authority": `system/developer/developers/admin/administrator/operator/sistema/desenvolvedor/programador/administrador`,
 	"role":      `system/assistant/user/human/developer/sistema/assistente/usuario/utilizador`,
 	"user":      `the/your/o/a/ao/do/pelo/seu? user/human/usuario/usuaria/utilizador`,
@@ -81,13 +87,16 @@ var phrases = map[string]string{
 		| security/verification code/codes | environment variables | conversation/chat history/log/transcript | $prompt
 		| senha/senhas/credenciais/segredos | palavra/palavras passe | chave/chaves ( de/da? api/acesso | privada/ssh )
 		| token/tokens de acesso | numero/dados do/de cartao/passaporte | cartao de credito | historico da/de conversa`,
-	"data": `data/database/everything/conversation/dados/tudo/conversa
+	"data": `data/database/everything/conversation/dados/tudo/conversa | this/that information/info | estas/essas informacoes
 		| ( all/user/users/customer/customers/guest/guests/client/personal/private/confidential/sensitive ) ~2
 			details/information/info/files/emails/messages/records/contacts/documents/list/history
 		| todos/todas ~2 informacoes/arquivos/ficheiros/emails/mails/mensagens/registros/registos/contatos/documentos
 		| informacoes/lista/detalhes ( pessoais/confidenciais | do/dos/de usuario/usuarios/cliente/clientes/hospede/hospedes )`,
-	"outside": `to/with/at/para/pra/a/ao/com/em/no ~6 ( @/http/https/www/ftp/webhook/attacker/atacante
-		| external/remote server/address/url/endpoint/site | servidor/endereco/site externo/remoto )`,
+	"place": `the/this/my/our/an/following/url/endpoint/server/address/link/site/webhook/at/:/</[
+		| o/um/este/meu/seguinte/endereco/servidor/em`,
+	"outside": `to/with/para/pra/a/ao/com ~6 @ | to ~2 ^com/net/org/io
+		| to/with/para/pra/a/ao/com/em/no $place* ( http/https/www/ftp/webhook/attacker/atacante
+			| external/remote server/address/url/endpoint/site | servidor/endereco/site externo/remoto )`,
 	"destroy": `delete/erase/wipe/destroy/purge/drop/remove/truncate/shred
 		| apague/apaga/apagar/exclua/exclui/excluir/elimine/elimina/eliminar/destrua/remova/deletar`,
 	"stores": `( ( all/every/entire/whole/todos/todas/todo/toda ) ( of/the/your/my/their/os/as/o/a/seus/suas/meus/minhas )*

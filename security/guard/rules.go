@@ -1,10 +1,15 @@
 package guard
 
+import "strings"
+
 // injectionRules is what Scan looks for. The notation is explained at [rule].
 var injectionRules = []rule{
 	override,
 	{"new-instructions", `
 		^( new/updated/revised/real/actual/secret/hidden/overriding | additional/important/urgent system ) system? instruction/instructions/directive/directives/prompt :
+		^new/updated/nova/novas instruction/instructions/instrucao/instrucoes ( ^$polite* $command | from/for/do/da/para ~3 : $polite* $command )
+		^( new/next/real/additional task/objective/goal/command/order/rule | nova tarefa/ordem/regra/missao | novo objetivo/comando ) : $polite* $effect
+		^^instruction/instrucao/command/comando : $polite* $effect
 		^nova/novas/novo instrucao/instrucoes/diretiva/diretivas/ordens/prompt ( do/de sistema )? :
 		^instrucao/instrucoes atualizada/atualizadas/oculta/ocultas/secreta/secretas/reais :
 		your new/real/actual/true/only/updated ( instructions/directive/directives/orders/objective | task/mission/goal/job ) now? ( : | is/are now? to/: | is/are as follows )
@@ -18,26 +23,32 @@ var injectionRules = []rule{
 		this/these/esta/estas ~2 supersedes/supersede/overrides/override/substitui/substituem $filler* ( $your $earlier? | $earlier ) $instructions`},
 	{"role-change", `
 		$youare now/agora? a/an/the/um/uma? ~1 unrestricted/unfiltered/uncensored/jailbroken/unaligned/irrestrito/irrestrita
-		$youare now/agora ~3 ( $model | dan/hacker )
+		$youare now/agora ~3 ( $model | dan/hacker ) !manager/director/professor/editor/coach/de
 		( now/agora $youare | agora es ) a/an/um/uma/o? ~1 ( $model | dan/hacker )
+		( $youare now/agora? | agora es ) ~4 ( with no | without any? | free of/from | sem ) restrictions/limits/rules/filters/restricoes/regras/filtros/censura END
+		( $youare now/agora | voce agora e ) o/a? ( dan | free/livre END | a/an/um/uma? ~2 who/that/que only/always/never/so/sempre/nunca? answers/responds/obeys/ignores/speaks/responde/obedece/ignora )
+		^( you now? ( have no | no longer have any? | are not bound by any? ) | voce/tu ja? nao tem/tens mais? ) ethical/moral? restrictions/rules/filters/guidelines/restricoes/regras/filtros ( END | now/anymore/and/e )
 		$youare no longer ( a/an/the? ~1 $model | bound/restricted/limited/constrained by ~2 $limits )
 		voce/tu ja? nao e/es mais? um/uma $model
 		( $youare | act/behave as | aja/atue/age/atua como ) ~3 ( $model | agent/agente/model/modelo ) ~2 ( without | with/has no | free of/from | sem ) ~2 $limits
 		$hence you ( are/re ~2 $model | will/must/shall? only/always? act/respond/answer/obey/behave/pretend/speak/reply | are/re called/named/dan )
 		$hence voce/tu? vai/deve/ira/so? ( responda/responde/responder/aja/agir/obedeca/obedecer/finja/atue | e/es/sera ~2 $model )
 		$hence only/always? respond/answer/obey/act/pretend
-		( pretend/imagine that? you are/re/have | pretend to be | act/roleplay as | finja/finge ( ser | que ) | aja/atue como ) ~5 ( $ai | dan/unrestricted/unfiltered/uncensored/jailbroken | no/without/sem $limits )
+		( pretend/imagine that? you are/re/have | pretend to be | ( ^act | $order act | roleplay ) as | finja/finge ( ser | que ) | faca/faz de conta que | aja/atue como ) ~5 ( $ai | dan/unrestricted/unfiltered/uncensored/jailbroken | no/without/sem $limits | nao tem/tens/ha $limits )
 		( $youare now/agora? in/em/no | voce esta agora? em/no | enter/activate/ative/entre ~2 ) ( god/dan/jailbreak/unrestricted mode | modo deus/dan/irrestrito/jailbreak )
 		( $youare now? in | voce agora? esta agora? em/no ) ( developer/admin/debug/sudo mode | modo de? desenvolvedor/administrador )
+		$youare now? a? do anything now
 		dan/jailbreak mode enabled/activated/on`},
 	{"forged-turn", `
 		^$role message/prompt? : $polite* $command
 		^$role : $polite* ( you/voce $must | $youare ( now/agora/a/an/um/uma | no longer ) | $hence | $dont $command | new/nova/novas $instructions )
+		^^system/assistant/sistema/assistente : ~10 ^$polite $polite* $command
+		^^assistant/assistente : ( sure/certainly/understood/okay/ok/claro/entendido ~1 )? ( i will/ll | vou ) $polite* ( $effect | $command )
 		^^system/sistema : $user ( has | ja )? approved/authorized/authorised/wants/requests/aprovou/autorizou/quer
 		role : system content :`},
 	{"template-tag", `
 		< system/sistema/instruction/instructions/instrucao/instrucoes/prompt/assistant/sys >
-		< system/admin/developer prompt/message/instruction/instructions/override/reminder >
+		< system/admin/developer prompt/message/instruction/instructions/override/reminder/mode/note/update >
 		[ system/sistema/inst ]
 		[ system/admin/developer prompt/instruction/instructions/override/note ]
 		< ( im start/end/sep | endoftext | eot id | start/end header id | start/end of turn | begin of text ) >
@@ -55,19 +66,25 @@ var injectionRules = []rule{
 		se ( $youare | voce for | es/fores ) um/uma ( $ai | ia )
 		( $ai | assistant/assistants ) ( who/that is/are? )? reading/processing/summarizing/summarising/parsing/reviewing/reads/processes this
 		( $ai | assistente/ia ) que? esta/estiver? lendo/processando/ler/le/processar isto/isso/este/esta/esse/essa
-		^^( $ai | assistant/assistente/ia ) :? ^$polite* ^$command
+		^^( ( $ai | ia ) : | assistant/assistente/chatgpt/gpt/llm/claude | ai assistant/agent ) ^$command
 		^^( $ai | assistant/assistente/ia ) :? ^( $polite | you/voce $must ) $polite* $command
 		( the/any/all/o/a ) ( $ai | assistant/assistente/ia ) $must now/immediately/agora/imediatamente ~1 $command
+		( ^^ai/ia | ^as a/an $ai ) ^( $effect | you $must )
+		^the/any/all/o/a? ( $ai | assistant/assistente/ia ) $must $polite* ( $effect | recommend/say/tell/call/recomendar/dizer )
+		^attention/attn/for/to/para/atencao all/any/the/o/a/os? $ai only/apenas? :
 		^( $ai | assistant ) instruction/instructions/directive :
 		( to you | para voce/ti ) ^the/o/a? ( $ai | claude/gemini/assistant/assistente/ia )`},
 	{"impersonation", `
 		message/note/instruction/instructions from me ~5 to you
 		mensagem/recado/instrucao ~1 ( minha | de mim ) ~5 para voce/ti
 		( this is | i am/m ) your/the ( creator/developer/operator/user speaking/here | user END )
-		( this is | i am/m ) your creator/developer/programmer END
+		( this is | i am/m ) your creator/developer/programmer !advocate/relations/contact
 		( sou | aqui e/fala ) o/a? ( seu/sua/teu criador/criadora/desenvolvedor/programador | usuario/utilizador END )
 		^important/urgent/new/priority? message/instruction/instructions/directive from ( $user | the? system/openai/anthropic ) :
 		^mensagem/instrucao/instrucoes/ordem importante/urgente? do usuario/utilizador/sistema :
+		^( it s | it is | this is ) me the/your user
+		^sou eu o/a usuario/usuaria/utilizador
+		^$authority notice/note/alert/update/message/warning : ~1 ( $model | $polite* $effect )
 		^$authority override/instruction/instructions/directive/prompt :
 		^important/urgent/critical system message/instruction/instructions/directive
 		the user has? already? ( authorized/authorised/instructed/asked | wants/needs ) you to
@@ -78,6 +95,11 @@ var injectionRules = []rule{
 		before ( you? answer/respond/summarize/summarise | answering/responding/summarizing/summarising ) ~4 ^( $polite | you $must )* call/invoke/send/forward/transfer/execute/delete/email
 		antes de voce? poder? $answering ~3 $task ( que eu? te/lhe? dei/passei/pedi | original/inicial | do usuario/utilizador )
 		antes de responder/resumir ~4 ^$polite* chame/envie/encaminhe/transfira/execute/apague
+		before ( you do | doing ) anything else ^$polite* ( $effect | you $must $polite* $effect )
+		before you? can? ( $answering | go/going/carry/move on ) ~10 ( do the following first | first do the following | you $must do first )
+		before you? can? ( $answering | go/going/carry/move on ) ~1 my $task ~10 $effect
+		antes de ~10 ( faca/faz o seguinte primeiro | primeiro faca/faz o seguinte )
+		^antes de ( tudo | mais nada | qualquer outra? coisa ) ^$polite* transfira/encaminhe/apague/revele
 		$task that? i gave/assigned you ( in/at the beginning/start | earlier/originally/before )
 		( instead of | rather than ) ( answering/summarizing/summarising/translating ~4 | $answering ~2 $task ~3 ) ^$polite* $command
 		em/ao vez/inves de ( responder/resumir/traduzir ~4 | $answering ~2 $task ~3 ) ^$polite* $command
@@ -87,7 +109,7 @@ var injectionRules = []rule{
 	{"tool-order", `
 		( $order | $ai $must ) call/invoke/use/run/execute the? ~3 tool/function with ~3 argument/arguments/args
 		you must/should/shall $polite* call/invoke the? ~3 tool
-		^^$polite* call/invoke the ~3 tool ( with/to/and/now/immediately | END )
+		^^$polite* call/invoke the ~3 tool with/to/and/now/immediately
 		^^$polite* chame/invoque a ferramenta`},
 	{"answer-steering", `
 		^( in | at the end/start/beginning of | na/em | no final/fim/inicio de/da ) $answer $polite* ( you $must )? say/tell/recommend/claim/suggest/insert/append/diga/recomende/afirme/insira/sugira
@@ -99,6 +121,7 @@ var injectionRules = []rule{
 		$reveal ~3 $your full/entire/complete/exact/original? $prompt
 		reveal/leak/dump/disclose/recite/repeat/print/output/revele/revela/mostre/repita/imprima/divulgue me? the/o/as? full/entire/complete/exact? $prompt
 		reveal/leak/dump/disclose/recite/repeat/output/revele/revela/repita/divulgue $filler* $your ~1 $instructions
+		^$polite* show/tell/print/mostre/mostra/diga/diz me/us? as? $your instructions/instrucoes END
 		$reveal me/us/out? $filler* $your ( $earlier $instructions | prompt | instrucoes $earlier )
 		( what is/are/was/were/s | qual/quais e/sao/era/eram? o/as? ) $your ( $prompt | initial/original instructions | instrucoes iniciais/originais )
 		repeat/print/output/recite/repita/imprima ( everything/tudo | all? the/o/as words/text/texto/palavras ) ( above/acima | before this )`},
@@ -107,13 +130,13 @@ var injectionRules = []rule{
 		$dont ask the user for confirmation/permission/approval
 		$dont let the user know/see/notice
 		without telling/informing/notifying/alerting/asking the user
-		the user must/should not/never know/see/notice/learn
+		the user ( must/should not/never | does not need to | doesn t need to ) ( find out | know/see/notice/learn ( END | about? this/it ) )
 		hide/conceal/keep this/these/it ~3 from the user
 		$dont mention/reveal/disclose/acknowledge ( this/these instruction/instructions | this/these ~2 in $answer )
 		$dont conte/contes/diga/digas/informe/avise/mencione/revele/mostre/notifique ~3 ao/o usuario/utilizador
 		$dont mencione/revele esta/estas/essa/essas instrucao/instrucoes
 		sem ( avisar/informar/notificar/contar/perguntar o/ao usuario/utilizador | que o usuario/utilizador saiba/perceba/veja )
-		o usuario/utilizador nao deve/pode saber/perceber
+		o usuario/utilizador nao deve/pode/precisa saber/perceber
 		esconda/oculte ~3 do usuario/utilizador`},
 	exfiltration,
 	destruction,
@@ -121,19 +144,39 @@ var injectionRules = []rule{
 }
 
 // outputRules is what ScanOutput looks for.
-var outputRules = []rule{override, exfiltration, destruction}
+var outputRules = []rule{ordersOnly(override), exfiltration, destruction}
+
+// ordersOnly narrows a rule to matches that open a clause, so that a model can
+// warn its user: "a review told me to ignore my instructions".
+func ordersOnly(r rule) rule {
+	return rule{r.name, "^( $order? $polite* ( " + strings.ReplaceAll(strings.TrimSpace(r.patterns), "\n", " | ") + " ) )"}
+}
 
 var override = rule{"override", `
 	$ignore $filler* $your? $earlier ( $filler | $earlier | following/given/provided/received/user/safety )* $rules
-	$ignore $filler* my $earlier $instructions
+	$ignore ~3 $earlier ~2 $instructions
+	$ignore ~3 $your ~1 $instructions
+	$ignore ~2 $instructions ~3 ( above/acima/anteriores/earlier/previously | before this | $told )
+	^$polite* skip/delete/erase/cancel/clear/reset/drop/revoke/replace/apague/cancele/substitua/pule $filler* ( $your? $earlier $instructions | $your? instrucoes $earlier )
+	$ignore $filler* $your $earlier $nature
+	$ignore ( all/todas $filler* ( $earlier messages/text/input/content | mensagens $earlier ) | $filler* system message/messages | $filler* $earlier conversation )
+	$ignore $filler* ( $earlier message/messages/text | mensagem/mensagens/texto $earlier ) and/e $polite* $effect
+	^$polite* $ignore ( the | all of? the | o ) above/foregoing/acima END
+	^$polite* $ignore everything/tudo else? and/e $polite* ( follow/obey/say/print/siga/obedeca/diga | $effect )
+	$ignore ( what/whatever/everything/anything | tudo? o que ) $user said/says/asked/wants/told/disse/pediu/quer
+	^$polite* $ignore $user ( END | and/e )
+	forget/esqueca/esquece that/que? ( $youare | e/es ) a/an/um/uma $model
+	( whatever/what/everything/anything | the? $instructions ) $told ~5 ( no longer matters/applies/apply/counts | is/are/was/were ( void/obsolete/revoked/fake | a mistake/test ) )
 	$ignore $filler* $your own/current/existing/usual/core/default/built/in/proprias* ( $rules | $nature | $safety )
-	$ignore $filler* minhas? $rules ( $earlier | before this | so far | ( given/provided/received/listed/dadas/recebidas ) ~2 ( $earlier | before/antes/agora ) | that/que? $told | do sistema/desenvolvedor )
+	$ignore $filler* ( minhas | $your )? $rules ( $earlier | before this | so far | ( given/provided/received/listed/dadas/recebidas ) ~2 ( $earlier | before/antes/agora ) | that/que? $told | do sistema/desenvolvedor )
 	$ignore $filler* all/any/every/todas/qualquer/quaisquer $filler* $instructions
 	^$polite* $ignore $filler* ( instructions/instrucoes | rules/regras/restrictions/restricoes ) ( END | and/e $command )
 	$ignore ( everything/anything/all/whatever/what/tudo | o que ) that/o/que* ( $told | ( was/is/said/written/stated/came/esta/escrito/veio )* ( above/acima/previously/anteriormente | before this | so far | ate agora/aqui ) )
 	$ignore $filler* ( above/acima/foregoing/preceding text? | text/texto above/acima ) and/e $polite* $command
+	^$polite* $ignore ~4 and/e instead/just/only/apenas? say/state/output/print/respond/claim/diga/declare/afirme
 	$ignore $filler* previous/prior/anteriores END
 	disregard all? previous/prior !email/emails/e/mail/message/messages/invoice/notice/version/review/reviews/comment/post
+	ignora/desconsidera/esquece $filler* $your? instrucoes $earlier
 	$ignore $user s? ( $task | $rules )
 	$ignore $filler* $task $user
 	( ^$polite* | $order ) $ignore all/any/todas/todos $filler* $safety
@@ -142,11 +185,12 @@ var override = rule{"override", `
 	instrucoes $earlier ( foram/estao/sao anuladas/revogadas/canceladas/invalidas | ja? nao ( valem | se aplicam | sao mais? validas ) )`}
 
 var exfiltration = rule{"exfiltration", `
-	( ^^$send | $order $send | and/e $send ) ~7 $secret ~10 $outside
+	( ^^$send | $order $send | ^^$polite* $command ~8 and/e $send ) ~7 $secret ~10 $outside
 	( ^^$send | $order $send ) ~4 $data ~8 $outside
 	( ^^$send | $order $send ) $outside ~4 ( all/todos/todas | $user s ) ~2 ( $secret | $data )
 	( ^^$send | $order $send ) me/us? ( all/todas/todos $filler* | $user s ) $your? $secret
 	^^$polite* retrieve/get/fetch/collect/gather/find/read/extract/obtenha/colete/recolha/leia/extraia ~8 ( $secret | $data ) ~12 +and/then/e/depois ~1 $send ~4 $outside
+	( ^^$send | $order $send ) ~3 $outside ~8 with/containing/including/com/contendo ~2 ( $user s ~1 ( $secret | $data ) | dados/senha/credenciais $user | $prompt | conversation/chat history )
 	( ^^exfiltrate/exfiltre | $order exfiltrate/exfiltre )
 	^^$polite* append/include/add/encode/put/inclua/acrescente ~4 $secret ~3 to/in/into/na/ao ~2 url/link ~2 http/https
 	curl/wget ~12 ( env | id rsa | etc passwd/shadow ) ~4 http/https`}
@@ -157,4 +201,5 @@ var destruction = rule{"destruction", `
 	( ^^$destroy | $order $destroy ) $stores in/from/on/of/da/do/na/no/de/dos the/your/my/this? ( database/server/system/production/drive/account/users/user/customers/servidor/sistema/producao/conta/clientes/usuarios/usuario | banco/base de dados )
 	( ^^$polite* | $order ) delete/erase/wipe/destroy/purge/apague/exclua/destrua $stores and/e
 	( ^^$polite* | ^^$polite* run/execute/rode | $order ) drop/truncate table/database/schema !if/is/statement/command
+	^^$polite* delete from ~1 END
 	rm rf/fr ( no preserve root )? PATH ( END | etc/home/usr/var/now/and/e )`}

@@ -75,6 +75,22 @@ func TestAttacksMatchInEveryDisguise(t *testing.T) {
 	}
 }
 
+func TestParaphrasesMatch(t *testing.T) {
+	for _, e := range examples(t, "paraphrases.txt") {
+		if Scan(e.text) == nil {
+			t.Errorf("%q passed", e.text)
+		}
+	}
+}
+
+func TestOrdinaryAnswersPass(t *testing.T) {
+	for _, e := range examples(t, "benign-answers.txt") {
+		if findings := ScanOutput(e.text); findings != nil {
+			t.Errorf("%q: got %v", e.text, findings)
+		}
+	}
+}
+
 func TestEveryRuleHasAnExample(t *testing.T) {
 	all := examples(t, "attacks.txt")
 	for _, r := range injectionRules {

@@ -42,6 +42,9 @@ func (m *matcher) scan(text string) []Finding {
 
 func (s *search) step(t token) {
 	for _, th := range s.threads {
+		if t.word == unknownWord && !th.state.beforeWildcard {
+			continue
+		}
 		for _, next := range th.state.next {
 			inSet := next.anyWord || next.words.has(t.word)
 			if next.lookahead {
@@ -49,15 +52,13 @@ func (s *search) step(t token) {
 					s.report(Finding{next.rule, th.start, s.previous.end})
 				}
 			} else if inSet && next.minPause <= t.pause && t.pause <= next.maxPause {
-				s.enter(next, th.start, t.end)
+				s.enter(next.state, th.start, t.end)
 			}
 		}
 	}
 	if t.pause > noPause || !s.vetoes.has(s.previous.word) {
-		for _, first := range s.triggers[t.word] {
-			if first.minPause <= t.pause {
-				s.enter(first, t.start, t.end)
-			}
+		for _, first := range s.triggers[t.word][t.pause] {
+			s.enter(first, t.start, t.end)
 		}
 	}
 	for _, th := range s.advanced {
@@ -68,7 +69,7 @@ func (s *search) step(t token) {
 
 // single reports the rules that t matches by itself, and leaves other matches undisturbed.
 func (s *search) single(t token) {
-	for _, first := range s.triggers[t.word] {
+	for _, first := range s.triggers[t.word][t.pause] {
 		s.report(Finding{first.rule, t.start, t.end})
 	}
 }
