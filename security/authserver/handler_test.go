@@ -115,7 +115,8 @@ func TestOtherLibrariesGetAndVerifyAToken(t *testing.T) {
 	server := httptest.NewServer(s.routes())
 	defer server.Close()
 	get := func(url string, into any) {
-		resp := must(server.Client().Get(url))
+		resp, err := server.Client().Get(url)
+		check(err)
 		defer resp.Body.Close()
 		check(json.NewDecoder(resp.Body).Decode(into))
 	}

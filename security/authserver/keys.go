@@ -86,7 +86,7 @@ func (f *Folder) addKey(s *state) (string, error) {
 
 func (f *Folder) loadKey(kid string) (*rsa.PrivateKey, error) {
 	path := filepath.Join(f.dir, keyFile(kid))
-	data, err := os.ReadFile(path) //nolint:gosec // The ID comes from the folder's own state.
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading a signing key: %w", err)
 	}

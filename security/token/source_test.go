@@ -150,7 +150,8 @@ func TestUnauthorizedCausesOneRenewalAndOneRetry(t *testing.T) {
 				tokens = append(tokens, r.Header.Get("Authorization"))
 			}))
 			req := must(http.NewRequestWithContext(t.Context(), http.MethodPost, "http://search.test/invoke", c.body))
-			resp := must(w.source("booking-agent").Client("search").Do(req))
+			resp, err := w.source("booking-agent").Client("search").Do(req)
+			check(err)
 			defer resp.Body.Close()
 			n := len(c.statuses)
 			if resp.StatusCode != c.statuses[n-1] || len(slices.Compact(tokens)) != n || w.count("/token") != n {
