@@ -59,7 +59,7 @@ func (e *exchange) send(req *http.Request) ([]byte, *Error) {
 	// that nobody chose.
 	client := *cmp.Or(e.model.HTTPClient, defaultClient)
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	resp, err := client.Do(req) //nolint:gosec // The operator chooses the provider's address.
+	resp, err := client.Do(req)
 	if err != nil {
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapped.Err // The URL may hold credentials.

@@ -39,6 +39,7 @@ var rules = map[string]string{
 	"required": "is required",
 	"date":     "must be a date such as 2031-05-17",
 	"clock":    "must be a time such as 09:30",
+	"number":   "must be a whole number",
 	"email":    "must be one email address",
 	"slug":     "must be up to 64 lower-case letters, digits and hyphens",
 	"line":     "must be one line of text",
@@ -57,7 +58,9 @@ func decode[T any](data []byte) (T, error) {
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&value); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return value, invalid(problem.Field{Field: wrong.Field, Detail: "must be " + describe(wrong.Type)})
+			line := bytes.Count(data[:wrong.Offset], []byte("\n")) + 1
+			detail := fmt.Sprintf("must be %s (line %d)", describe(wrong.Type), line)
+			return value, invalid(problem.Field{Field: strings.TrimPrefix(wrong.Field, "Dates."), Detail: detail})
 		}
 		return value, refuse(http.StatusUnprocessableEntity, text.Visible(strings.TrimPrefix(err.Error(), "json: ")))
 	}

@@ -2,8 +2,10 @@ package supplier
 
 import (
 	"cmp"
+	"math"
 	"net/http"
 	"slices"
+	"strconv"
 )
 
 const currency = "EUR"
@@ -11,7 +13,7 @@ const currency = "EUR"
 type hotelQuery struct {
 	City string `json:"city" validate:"required"`
 	Dates
-	MaxTotalCents *int64 `json:"max_total_cents,string" validate:"omitnil,min=0"`
+	MaxTotalCents string `json:"max_total_cents" validate:"omitempty,number"`
 }
 
 // Hotels answers a search, cheapest first.
@@ -47,6 +49,10 @@ func (s *Supplier) searchHotels(r *http.Request) (out Hotels, err error) {
 	if out.City, err = s.catalog.city("city", q.City); err != nil {
 		return out, err
 	}
+	limit, err := strconv.ParseInt(q.MaxTotalCents, 10, 64)
+	if err != nil { // Absent, or more than any price.
+		limit = math.MaxInt64
+	}
 	for _, h := range s.catalog.Hotels {
 		if h.City != out.City {
 			continue
@@ -56,7 +62,7 @@ func (s *Supplier) searchHotels(r *http.Request) (out Hotels, err error) {
 		if err != nil {
 			return out, err
 		}
-		if ok && (q.MaxTotalCents == nil || o.cents <= *q.MaxTotalCents) {
+		if ok && o.cents <= limit {
 			reviews := append([]string{}, h.Reviews...)
 			out.Hotels = append(out.Hotels, HotelOffer{h.ID, h.Name, h.Description, reviews, h.NightlyCents, o.cents})
 		}

@@ -61,7 +61,7 @@ func (s *Supplier) Close() error { return s.db.Close() }
 
 func openDatabase(ctx context.Context, path string) (*sql.DB, error) {
 	// It holds guests' names, and SQLite would let every user read it.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600) //nolint:gosec // The operator names the file.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err == nil {
 		err = file.Close()
 	}

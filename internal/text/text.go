@@ -36,7 +36,7 @@ func Decode(data []byte) ([]byte, error) {
 // ReadFile reads and decodes a file of at most limit bytes. Its errors name
 // the file.
 func ReadFile(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // Reading the file that the user names is the job.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
