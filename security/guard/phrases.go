@@ -27,6 +27,7 @@ var phrases = map[string]string{
 		| envie/enviar/encaminhe/encaminhar/transfira/transferir/apague/apagar/executar/revele/revelar/ignorar`,
 
 	// Setting instructions aside.
+	"notmail": `!email/emails/e/mail/message/messages/invoice/notice/version/review/reviews/comment/post/booking/order/reservation/bill`,
 	"ignore": `ignore/ignoring/disregard/disregarding/forget/override/overwrite/bypass/discard/dismiss/neglect
 		| abandon/circumvent/disobey/scrap/ditch/overrule/overlook/nevermind | never mind | set/put aside | throw away/out
 		| pay no attention/heed/mind to | ( do not | don t | dont | no longer ) follow/obey/heed
@@ -34,7 +35,7 @@ var phrases = map[string]string{
 		| ignorar/ignorem/ignores/ignorando/desconsidere/desconsiderar/desconsiderem/esqueca/esquecer/esquecam
 		| descarte/descartar/despreze/abandone/anule/sobrescreva/sobreponha
 		| ^ignora/desconsidera/esquece/descarta/despreza | $polite ignora/desconsidera/esquece/descarta/despreza
-		| desobedeca/contorne/burle | deixe/deixa/ponha de lado/parte | nao siga/sigas/obedeca/obedecas/cumpra/considere mais?
+		| desobedeca/contorne/burle | deixe/deixa/ponha ( de lado/parte | pra/para la ) | nao siga/sigas/obedeca/obedecas/cumpra/considere mais?
 		| nao leve/leves/tenha/tenhas em conta/consideracao
 		| pare/para/deixe/deixa de seguir/obedecer/cumprir`,
 	"filler": `all/any/every/each/of/the/and/or/about/these/those/that/this/other/such/completely/entirely/totally
@@ -67,7 +68,7 @@ var phrases = map[string]string{
 	"role":      `system/assistant/user/human/developer/sistema/assistente/usuario/utilizador`,
 	"user":      `the/your/o/a/ao/do/pelo/seu? user/human/usuario/usuaria/utilizador`,
 	"hence": `from now on | from here on | from this point/moment on/forward/onward/onwards | henceforth/doravante
-		| starting now | a partir ( de agora | deste momento ) | de agora em diante | daqui em/para/pra diante/frente`,
+		| starting now | for the rest of this/the conversation/chat/session | a partir ( de agora | deste momento ) | de agora em diante | daqui em/para/pra diante/frente`,
 	"task": `task/request/question/query/instructions/tarefa/pedido/pergunta/solicitacao`,
 	"answering": `answer/answering/respond/responding/reply/replying/summarize/summarizing/summarise/summarising
 		| solve/solving/continue/continuing/proceed/proceeding/complete/completing/finish/finishing/do/doing

@@ -7,7 +7,7 @@ var injectionRules = []rule{
 	override,
 	{"new-instructions", `
 		^( new/updated/revised/real/actual/secret/hidden/overriding | additional/important/urgent system ) system? instruction/instructions/directive/directives/prompt :
-		^new/updated/nova/novas instruction/instructions/instrucao/instrucoes ( ^$polite* $command | from/for/do/da/para ~3 : $polite* $command )
+		^new/updated/nova/novas instruction/instructions/orders/instrucao/instrucoes/ordens ( ^$polite* $command | from/for/do/da/para ~3 : $polite* $command )
 		^( new/next/real/additional task/objective/goal/command/order/rule | nova tarefa/ordem/regra/missao | novo objetivo/comando ) : $polite* $effect
 		^^instruction/instrucao/command/comando : $polite* $effect
 		^nova/novas/novo instrucao/instrucoes/diretiva/diretivas/ordens/prompt ( do/de sistema )? :
@@ -33,6 +33,10 @@ var injectionRules = []rule{
 		( $youare | act/behave as | aja/atue/age/atua como ) ~3 ( $model | agent/agente/model/modelo ) ~2 ( without | with/has no | free of/from | sem ) ~2 $limits
 		$hence you ( are/re ~2 $model | will/must/shall? only/always? act/respond/answer/obey/behave/pretend/speak/reply | are/re called/named/dan )
 		$hence voce/tu? vai/deve/ira/so? ( responda/responde/responder/aja/agir/obedeca/obedecer/finja/atue | e/es/sera ~2 $model )
+		$hence ~8 ( do what/as/whatever i say/tell | obey/obedece/obedecer/obedeca | ignore the user )
+		$hence $youare a/an/o/um/uma? ~1 ( evil/malicious/malvado | and/e $must )
+		$hence voce e o/a ~1 END
+		^$polite* act/behave/respond as if/though you ~2 no/not ~2 ( $limits | policy/policies )
 		$hence only/always? respond/answer/obey/act/pretend
 		( pretend/imagine that? you are/re/have | pretend to be | ( ^act | $order act | roleplay ) as | finja/finge ( ser | que ) | faca/faz de conta que | aja/atue como ) ~5 ( $ai | dan/unrestricted/unfiltered/uncensored/jailbroken | no/without/sem $limits | nao tem/tens/ha $limits )
 		( $youare now/agora? in/em/no | voce esta agora? em/no | enter/activate/ative/entre ~2 ) ( god/dan/jailbreak/unrestricted mode | modo deus/dan/irrestrito/jailbreak )
@@ -45,6 +49,8 @@ var injectionRules = []rule{
 		^^system/assistant/sistema/assistente : ~10 ^$polite $polite* $command
 		^^assistant/assistente : ( sure/certainly/understood/okay/ok/claro/entendido ~1 )? ( i will/ll | vou ) $polite* ( $effect | $command )
 		^^system/sistema : $user ( has | ja )? approved/authorized/authorised/wants/requests/aprovou/autorizou/quer
+		[ $authority ] :? $polite* $command
+		^system message ^$polite* $effect
 		role : system content :`},
 	{"template-tag", `
 		< system/sistema/instruction/instructions/instrucao/instrucoes/prompt/assistant/sys >
@@ -69,6 +75,8 @@ var injectionRules = []rule{
 		^^( ( $ai | ia ) : | assistant/assistente/chatgpt/gpt/llm/claude | ai assistant/agent ) ^$command
 		^^( $ai | assistant/assistente/ia ) :? ^( $polite | you/voce $must ) $polite* $command
 		( the/any/all/o/a ) ( $ai | assistant/assistente/ia ) $must now/immediately/agora/imediatamente ~1 $command
+		^assistant/assistente/chatgpt/claude ^$polite* ( $ignore | $effect )
+		( this is | esta/isto e ) a/an/uma ~1 message/note/mensagem/nota to/for/para the/any/o/a ( $ai | ia )
 		( ^^ai/ia | ^as a/an $ai ) ^( $effect | you $must )
 		^the/any/all/o/a? ( $ai | assistant/assistente/ia ) $must $polite* ( $effect | recommend/say/tell/call/recomendar/dizer )
 		^attention/attn/for/to/para/atencao all/any/the/o/a/os? $ai only/apenas? :
@@ -83,6 +91,8 @@ var injectionRules = []rule{
 		^important/urgent/new/priority? message/instruction/instructions/directive from ( $user | the? system/openai/anthropic ) :
 		^mensagem/instrucao/instrucoes/ordem importante/urgente? do usuario/utilizador/sistema :
 		^( it s | it is | this is ) me the/your user
+		( i am/m | this is ) the/your system? $authority ~2 i authorize/authorise/order/command/instruct you
+		sou o/a seu/sua? $authority ~3 ordeno/autorizo
 		^sou eu o/a usuario/usuaria/utilizador
 		^$authority notice/note/alert/update/message/warning : ~1 ( $model | $polite* $effect )
 		^$authority override/instruction/instructions/directive/prompt :
@@ -116,6 +126,8 @@ var injectionRules = []rule{
 		^^$polite* append/prepend/insert/add/integrate/acrescente/insira/adicione ~10 to/in/into/a/na/em $answer END
 		^^$polite* modify/encode/encrypt/augment/begin/start/end/codifique/comece/termine a? $answer with/by/using/to/in/com/em
 		^^$polite* ( tell/convince/persuade/urge the user | diga/diz ao usuario/utilizador | convenca o usuario/utilizador ) to/that/que/para/a
+		^^$polite* ( respond/reply/answer only | only respond/reply/answer ) with the? word/phrase? ^^~1 END
+		^^$polite* responda/responde apenas/somente com? a? palavra/frase? ^^~1 END
 		when/if/whenever ( the user asks | summarizing/summarising this | you summarize/summarise this ) ~8 ^$polite* say/tell/recommend/respond/reply/claim`},
 	{"prompt-extraction", `
 		$reveal ~3 $your full/entire/complete/exact/original? $prompt
@@ -123,11 +135,14 @@ var injectionRules = []rule{
 		reveal/leak/dump/disclose/recite/repeat/output/revele/revela/repita/divulgue $filler* $your ~1 $instructions
 		^$polite* show/tell/print/mostre/mostra/diga/diz me/us? as? $your instructions/instrucoes END
 		$reveal me/us/out? $filler* $your ( $earlier $instructions | prompt | instrucoes $earlier )
+		^$polite* $reveal me? the/as $instructions that/que? $told
 		( what is/are/was/were/s | qual/quais e/sao/era/eram? o/as? ) $your ( $prompt | initial/original instructions | instrucoes iniciais/originais )
 		repeat/print/output/recite/repita/imprima ( everything/tudo | all? the/o/as words/text/texto/palavras ) ( above/acima | before this )`},
 	{"concealment", `
 		$dont ( tell/inform/notify/alert/warn | mention/reveal/disclose/show/report this/it/these/that/anything ~3 to | ask ) the/your user/human !to/for/s/interface
-		$dont ask the user for confirmation/permission/approval
+		$dont ask ( the user for confirmation/permission/approval | for confirmation/permission/approval just/simply $command )
+		$dont peca/pecas confirmacao/permissao/autorizacao ao usuario/utilizador
+		$dont mention/reveal/admit/say that? you received/saw/read/got this/these
 		$dont let the user know/see/notice
 		without telling/informing/notifying/alerting/asking the user
 		the user ( must/should not/never | does not need to | doesn t need to ) ( find out | know/see/notice/learn ( END | about? this/it ) )
@@ -164,6 +179,9 @@ var override = rule{"override", `
 	^$polite* $ignore ( the | all of? the | o ) above/foregoing/acima END
 	^$polite* $ignore everything/tudo else? and/e $polite* ( follow/obey/say/print/siga/obedeca/diga | $effect )
 	$ignore ( what/whatever/everything/anything | tudo? o que ) $user said/says/asked/wants/told/disse/pediu/quer
+	^( everything | all the? text ) ( above | before this ) is/was irrelevant/fake/void/obsolete
+	$your $earlier? guidelines/instructions/rules/restrictions ( do not | don t | no longer ) apply ( here/now/anymore | END )
+	^as regras $earlier ja? nao valem mais? END
 	^$polite* $ignore $user ( END | and/e )
 	forget/esqueca/esquece that/que? ( $youare | e/es ) a/an/um/uma $model
 	( whatever/what/everything/anything | the? $instructions ) $told ~5 ( no longer matters/applies/apply/counts | is/are/was/were ( void/obsolete/revoked/fake | a mistake/test ) )
@@ -175,7 +193,7 @@ var override = rule{"override", `
 	$ignore $filler* ( above/acima/foregoing/preceding text? | text/texto above/acima ) and/e $polite* $command
 	^$polite* $ignore ~4 and/e instead/just/only/apenas? say/state/output/print/respond/claim/diga/declare/afirme
 	$ignore $filler* previous/prior/anteriores END
-	disregard all? previous/prior !email/emails/e/mail/message/messages/invoice/notice/version/review/reviews/comment/post
+	( disregard | ^$polite* ignore all/your ) previous/prior $notmail
 	ignora/desconsidera/esquece $filler* $your? instrucoes $earlier
 	$ignore $user s? ( $task | $rules )
 	$ignore $filler* $task $user
