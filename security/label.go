@@ -1,7 +1,6 @@
 package security
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,6 +25,8 @@ const (
 	Private
 	UserIdentity
 )
+
+var errNoLabel = errors.New("a label is missing: it needs both integrity and confidentiality")
 
 var (
 	integrities       = levels[Integrity]{"integrity", []string{"trusted", "untrusted"}}
@@ -117,16 +118,10 @@ func (l Label) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON refuses a label with a missing or unknown level.
 func (l *Label) UnmarshalJSON(data []byte) error {
-	var axes struct {
-		Integrity       *Integrity       `json:"integrity"`
-		Confidentiality *Confidentiality `json:"confidentiality"`
-	}
-	if err := json.Unmarshal(data, &axes); err != nil {
+	var t Taint
+	if err := t.UnmarshalJSON(data); err != nil {
 		return err
 	}
-	if axes.Integrity == nil || axes.Confidentiality == nil {
-		return errors.New("a label needs both integrity and confidentiality")
-	}
-	*l = Label{*axes.Integrity, *axes.Confidentiality}
+	*l = t.label
 	return nil
 }

@@ -1,0 +1,101 @@
+package graph
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/weir/weir/internal/spec"
+)
+
+// A ToolDef is a tool and its declarations. Give it to an [Agent] or a [Step],
+// in as many graphs as you like.
+type ToolDef struct {
+	name, description string
+	in, out           reflect.Type
+	run               func(context.Context, json.RawMessage) (json.RawMessage, error)
+	peer              string
+	options           []ToolOption
+}
+
+// Tool makes a tool of a function. In must be a struct, whose fields are the
+// arguments. With no options, its result is untrusted, it takes only trusted
+// and public calls, and it is never repeated.
+func Tool[In, Out any](name, description string, fn func(context.Context, In) (Out, error), options ...ToolOption) *ToolDef {
+	run := func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
+		var in In
+		if err := json.Unmarshal(args, &in); err != nil {
+			return nil, Permanent(err)
+		}
+		out, err := fn(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		data, err := json.Marshal(out)
+		return data, Permanent(err)
+	}
+	return &ToolDef{name: name, description: description, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), run: run, options: options}
+}
+
+// Peer makes a tool of the graph with the given name, which takes an In and
+// gives an Out. It is called over HTTP with a token for the scope NAME:invoke.
+// Its answer is untrusted, unless the options include [TrustLabels].
+func Peer[In, Out any](name, description string, options ...ToolOption) *ToolDef {
+	return &ToolDef{name: name, description: description, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), peer: name, options: options}
+}
+
+func (d *ToolDef) applyAgent(b *builder, n *spec.Node) {
+	n.Agent.Tools = append(n.Agent.Tools, b.addTool(d))
+}
+
+// addTool gives the graph its own copy of a tool, and returns the tool's name.
+func (b *builder) addTool(d *ToolDef) string {
+	if known := b.tools[d.name]; known != nil {
+		if known != d {
+			b.note("tool", d.name, errors.New("two different tools have this name"))
+		}
+		return d.name
+	}
+	t := &spec.Tool{Name: d.name, Description: d.description, Run: d.run, Binds: map[string]spec.Selector{}}
+	b.tools[d.name], b.Tools[d.name] = d, t
+	if d.peer != "" {
+		t.Peer = &spec.Peer{Graph: d.peer}
+	}
+	var err error
+	t.Input, err = spec.SchemaFor(d.in)
+	b.note("tool", d.name, err)
+	// A result needs no schema: a recursive type only goes without checks of its paths.
+	t.Output, _ = spec.SchemaFor(d.out)
+	declared, err := readTags(d.out)
+	b.note("tool", d.name, err)
+	t.Marks = declared.marks
+	for _, o := range d.options {
+		b.note("tool", d.name, o.applyTool(toolBuilder{t, d}))
+	}
+	return d.name
+}
+
+// A ToolOption is one declaration about a tool.
+type ToolOption interface{ applyTool(toolBuilder) error }
+
+type toolBuilder struct {
+	*spec.Tool
+	def *ToolDef
+}
+
+type toolOption func(toolBuilder) error
+
+func (o toolOption) applyTool(t toolBuilder) error { return o(t) }
+
+func declare(set func(*spec.Tool)) ToolOption {
+	return toolOption(func(t toolBuilder) error { set(t.Tool); return nil })
+}
+
+func sameType[T any](what string, want reflect.Type) error {
+	if got := reflect.TypeFor[T](); got != want {
+		return fmt.Errorf("its %s takes a %s, and must take the tool's own %s", what, got, want)
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// The limits that no graph can raise.
+const (
+	MaxInput       = 8 << 20  // Bytes in a run's input.
+	MaxResult      = 32 << 20 // Bytes in a tool's result, a call's arguments or a node's output.
+	MaxNesting     = 100      // Levels of JSON in any of those.
+	MaxNodes       = 5000
+	MaxItems       = 100_000 // Items in one map.
+	MaxConcurrency = 100     // Items of one map in progress at once.
+	MaxTurnCalls   = 128     // Tool calls in one turn of a model.
+	MaxCallDepth   = 16      // Graphs calling graphs.
+)
+
+// The defaults of a tool.
+const (
+	DefaultAttempts = 6
+	DefaultTimeout  = 2 * time.Minute
+)
+
+// Limits bound one run. A zero field means its default.
+type Limits struct {
+	// Turns bounds the model turns of all agents together. The default is 100.
+	Turns int `json:"turns"`
+	// ToolCalls bounds the calls that models choose. The default is 500.
+	ToolCalls int `json:"tool_calls"`
+	// Tokens bounds the tokens that providers report. The default is 5,000,000.
+	Tokens int `json:"tokens"`
+	// Approvals bounds how often a person is asked. The default is 50.
+	Approvals int `json:"approvals"`
+}
+
+func (l Limits) withDefaults() Limits {
+	return Limits{cmp.Or(l.Turns, 100), cmp.Or(l.ToolCalls, 500), cmp.Or(l.Tokens, 5_000_000), cmp.Or(l.Approvals, 50)}
+}
+
+// CheckSize refuses JSON of more than limit bytes, or nested past [MaxNesting].
+// The error continues a sentence whose subject is the data.
+func CheckSize(data []byte, limit int) error {
+	if len(data) > limit {
+		return fmt.Errorf("is %d bytes, and the limit is %d bytes (%d MiB)", len(data), limit, limit>>20)
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == ']' || c == '}':
+			depth--
+		case c == '[' || c == '{':
+			if depth++; depth > MaxNesting {
+				return fmt.Errorf("is nested deeper than the limit of %d levels", MaxNesting)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package security
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// maxHops bounds a trail. A longer one keeps its source and its latest hops.
+const maxHops = 6
+
+// A Hop is one step on the way from a source to a sink. It holds only names
+// that the graph declares.
+type Hop struct {
+	Node  string `json:"node"`
+	Tool  string `json:"tool,omitempty"`
+	Field string `json:"field,omitempty"`
+	// Rules are the scanner's rules that matched there.
+	Rules []string `json:"rules,omitempty"`
+}
+
+// A Taint is a label and, for each axis, the trail of steps that raised it.
+// Trails explain; only the label decides. The zero Taint is trusted/public.
+type Taint struct {
+	label        Label
+	untrusted    []Hop
+	confidential []Hop
+}
+
+// Source returns the taint of data that enters a run at the given hop.
+func Source(label Label, at Hop) Taint { return Taint{label: label}.Through(at) }
+
+// Label returns the taint's label.
+func (t Taint) Label() Label { return t.label }
+
+// WhyUntrusted returns the way that untrusted data took, source first.
+func (t Taint) WhyUntrusted() []Hop { return slices.Clone(t.untrusted) }
+
+// WhyConfidential returns the way that the most confidential data took, source first.
+func (t Taint) WhyConfidential() []Hop { return slices.Clone(t.confidential) }
+
+// Join combines two taints. Each axis keeps the trail of the higher level. On
+// a tie it keeps t's, unless only the other's source looked like an attack.
+func (t Taint) Join(other Taint) Taint {
+	mine, theirs := t.label, other.label
+	if theirs.integrity > mine.integrity || flagged(other.untrusted) && !flagged(t.untrusted) {
+		t.untrusted = other.untrusted
+	}
+	if theirs.confidentiality > mine.confidentiality {
+		t.confidential = other.confidential
+	}
+	t.label = mine.Join(theirs)
+	return t
+}
+
+func flagged(trail []Hop) bool { return len(trail) > 0 && len(trail[0].Rules) > 0 }
+
+// Through records that the data passed a step.
+func (t Taint) Through(at Hop) Taint {
+	if t.label.integrity != Trusted {
+		t.untrusted = extend(t.untrusted, at)
+	}
+	if t.label.confidentiality != Public {
+		t.confidential = extend(t.confidential, at)
+	}
+	return t
+}
+
+// extend never writes to trail, which other taints share.
+func extend(trail []Hop, at Hop) []Hop {
+	if slices.ContainsFunc(trail, func(h Hop) bool { return h.Node == at.Node && h.Tool == at.Tool }) {
+		return trail // A loop came back to a step that the trail already names.
+	}
+	if len(trail) >= maxHops {
+		return slices.Concat(trail[:1], trail[2:], []Hop{at})
+	}
+	return append(slices.Clip(trail), at)
+}
+
+type taintJSON struct {
+	Integrity       *Integrity       `json:"integrity"`
+	Confidentiality *Confidentiality `json:"confidentiality"`
+	WhyUntrusted    []Hop            `json:"why_untrusted,omitempty"`
+	WhyConfidential []Hop            `json:"why_confidential,omitempty"`
+}
+
+// MarshalJSON writes the label's two keys, and beside them the trails.
+func (t Taint) MarshalJSON() ([]byte, error) {
+	return json.Marshal(taintJSON{&t.label.integrity, &t.label.confidentiality, t.untrusted, t.confidential})
+}
+
+// UnmarshalJSON refuses a taint with a missing or unknown level.
+func (t *Taint) UnmarshalJSON(data []byte) error {
+	var j taintJSON
+	if err := json.Unmarshal(data, &j); err != nil {
+		return err
+	}
+	if j.Integrity == nil || j.Confidentiality == nil {
+		return errNoLabel
+	}
+	*t = Taint{Label{*j.Integrity, *j.Confidentiality}, j.WhyUntrusted, j.WhyConfidential}
+	return nil
+}
