@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,19 +25,26 @@ type rule struct{ name, patterns string }
 
 // A state is a place in a pattern, which takes one token.
 type state struct {
-	words          wordSet
-	anyWord        bool
-	maxPause       pause
-	lookahead      bool   // It takes what is not in words, and is no part of the match.
-	rule           string // set if a match may end here
-	next           []edge
-	beforeWildcard bool // Some next state takes an unknown word, which most words are.
-	id             int
+	rule      string  // set if a match may end here
+	follows   wordSet // the words that any next state could take, to rule most out at once
+	words     wordSet
+	maxPause  pause
+	lookahead bool // It takes what is not in words, and is no part of the match.
+	next      []edge
+	id        int
 }
 
-type wordSet []bool
+// A wordSet has a bit for each word. Should the rules outgrow it, compile panics.
+type wordSet [24]uint64
 
-func (s wordSet) has(w word) bool { return int(w) < len(s) && s[w] }
+func (s *wordSet) has(w word) bool { return s[w/64]>>(w%64)&1 != 0 }
+
+var allWords = func() (s wordSet) {
+	for i := range s {
+		s[i] = math.MaxUint64
+	}
+	return s
+}()
 
 // A matcher is a table of rules as one nondeterministic automaton over tokens.
 type matcher struct {
@@ -45,7 +53,6 @@ type matcher struct {
 	triggers   [][fullStop + 1][]*state // by word and pause, the states that can start a match
 	vetoes     wordSet
 	states     int
-	sets       map[string]wordSet
 	searches   sync.Pool
 }
 
@@ -74,7 +81,14 @@ type fragment struct {
 func (f fragment) then(g fragment) fragment {
 	for _, from := range f.last {
 		from.next = append(from.next, needing(from.minPause, g.first)...)
-		from.beforeWildcard = slices.ContainsFunc(from.next, func(e edge) bool { return e.anyWord || e.lookahead })
+		for _, to := range g.first {
+			for i, bits := range to.words {
+				from.follows[i] |= bits
+			}
+			if to.lookahead {
+				from.follows = allWords
+			}
+		}
 	}
 	joined := fragment{f.first, g.last, f.optional && g.optional, max(f.skipPause, g.skipPause)}
 	if f.optional {
@@ -98,7 +112,6 @@ func (f fragment) or(g fragment) fragment {
 func compile(rules []rule) *matcher {
 	m := &matcher{
 		vocabulary: map[string]word{"": unknownWord, "PATH": pathWord, "HIDDEN": hiddenWord},
-		sets:       map[string]wordSet{},
 	}
 	var first []edge
 	for _, r := range rules {
@@ -116,8 +129,8 @@ func compile(rules []rule) *matcher {
 	}
 	m.triggers = make([][fullStop + 1][]*state, len(m.vocabulary))
 	for _, s := range first {
-		for w, in := range s.words {
-			for p := s.minPause; in && p <= fullStop; p++ {
+		for w := range word(len(m.triggers)) { //nolint:gosec // A wordSet holds them all.
+			for p := s.minPause; s.words.has(w) && p <= fullStop; p++ {
 				m.triggers[w][p] = append(m.triggers[w][p], s.state)
 			}
 		}
@@ -170,11 +183,11 @@ func (m *matcher) term(terms []string) (f fragment, rest []string) {
 			panic("guard: malformed gap " + core)
 		}
 		for range n {
-			f = m.add(state{anyWord: true}).then(f)
+			f = m.add(state{words: allWords}).then(f)
 			f.last, f.optional = append(f.last, f.first[0]), true
 		}
 	case core == "END":
-		f = m.add(state{lookahead: true, anyWord: true})
+		f = m.add(state{lookahead: true, words: allWords})
 	case core[0] == '!':
 		f = m.add(state{lookahead: true, words: m.wordSet(core[1:])})
 	default:
@@ -202,19 +215,14 @@ func (m *matcher) add(s state) fragment {
 	return fragment{first: []edge{{state: &s}}, last: []edge{{state: &s}}}
 }
 
-func (m *matcher) wordSet(list string) wordSet {
-	if set, ok := m.sets[list]; ok {
-		return set
-	}
-	set := make(wordSet, len(m.vocabulary)+strings.Count(list, "/")+1)
+func (m *matcher) wordSet(list string) (set wordSet) {
 	for spelling := range strings.SplitSeq(list, "/") {
 		w, ok := m.vocabulary[spelling]
 		if !ok {
-			w = word(len(m.vocabulary)) //nolint:gosec // The tables have some two thousand words.
+			w = word(len(m.vocabulary)) //nolint:gosec // A wordSet holds them all.
 			m.vocabulary[spelling] = w
 		}
-		set[w] = true
+		set[w/64] |= 1 << (w % 64)
 	}
-	m.sets[list] = set
 	return set
 }

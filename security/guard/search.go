@@ -18,6 +18,7 @@ type thread struct {
 // one thread for each state, so no text costs more than a constant for each token.
 type search struct {
 	*matcher
+	begun             []*state
 	threads, advanced []thread
 	taken             []bool // by state id: whether it is in advanced
 	previous          token
@@ -42,29 +43,40 @@ func (m *matcher) scan(text string) []Finding {
 
 func (s *search) step(t token) {
 	for _, th := range s.threads {
-		if t.word == unknownWord && !th.state.beforeWildcard {
-			continue
-		}
-		for _, next := range th.state.next {
-			inSet := next.anyWord || next.words.has(t.word)
-			if next.lookahead {
-				if !inSet || t.pause > noPause {
-					s.report(Finding{next.rule, th.start, s.previous.end})
-				}
-			} else if inSet && next.minPause <= t.pause && t.pause <= next.maxPause {
-				s.enter(next.state, th.start, t.end)
-			}
+		if th.state.follows.has(t.word) {
+			s.advance(th, t)
 		}
 	}
-	if t.pause > noPause || !s.vetoes.has(s.previous.word) {
-		for _, first := range s.triggers[t.word][t.pause] {
-			s.enter(first, t.start, t.end)
+	// Matches that began at the previous token get a thread only if they go on, as few do.
+	for _, first := range s.begun {
+		if first.rule != "" {
+			s.report(Finding{first.rule, s.previous.start, s.previous.end})
 		}
+		if first.follows.has(t.word) {
+			s.advance(thread{first, s.previous.start}, t)
+		}
+	}
+	s.begun = nil
+	if t.pause > noPause || !s.vetoes.has(s.previous.word) {
+		s.begun = s.triggers[t.word][t.pause]
 	}
 	for _, th := range s.advanced {
 		s.taken[th.state.id] = false
 	}
 	s.threads, s.advanced, s.previous = s.advanced, s.threads[:0], t
+}
+
+func (s *search) advance(th thread, t token) {
+	for _, next := range th.state.next {
+		inSet := next.words.has(t.word)
+		if next.lookahead {
+			if !inSet || t.pause > noPause {
+				s.report(Finding{next.rule, th.start, s.previous.end})
+			}
+		} else if inSet && next.minPause <= t.pause && t.pause <= next.maxPause {
+			s.enter(next.state, th.start, t.end)
+		}
+	}
 }
 
 // single reports the rules that t matches by itself, and leaves other matches undisturbed.
