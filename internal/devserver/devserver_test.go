@@ -146,8 +146,8 @@ func TestRunsOutliveKill(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "my runs? 100% #1 é")
 	file := filepath.Join(dir, databaseFile)
 
-	// The first kill lands as set-up begins, the second once it has written something.
-	for _, size := range []int64{0, 1} {
+	// The first kill lands as set-up begins, the second once part of the schema is in the log.
+	for _, size := range []int64{0, 64 << 10} {
 		early := spawn(t, dir)
 		eventually(t, "set-up to begin", func() bool {
 			info, err := os.Stat(file + "-wal")
