@@ -129,7 +129,7 @@ func compile(rules []rule) *matcher {
 	}
 	m.triggers = make([][fullStop + 1][]*state, len(m.vocabulary))
 	for _, s := range first {
-		for w := range word(len(m.triggers)) { //nolint:gosec // A wordSet holds them all.
+		for w := range word(len(m.triggers)) {
 			for p := s.minPause; s.words.has(w) && p <= fullStop; p++ {
 				m.triggers[w][p] = append(m.triggers[w][p], s.state)
 			}
@@ -199,7 +199,7 @@ func (m *matcher) term(terms []string) (f fragment, rest []string) {
 	if suffix == '?' || suffix == '*' {
 		f = f.or(fragment{optional: true})
 	}
-	anchor := pause(strings.Count(term, "^")) //nolint:gosec // At most two.
+	anchor := pause(strings.Count(term, "^"))
 	f.first, f.skipPause = needing(anchor, f.first), max(f.skipPause, anchor)
 	if term[0] == '+' {
 		for _, s := range f.first {
@@ -219,7 +219,7 @@ func (m *matcher) wordSet(list string) (set wordSet) {
 	for spelling := range strings.SplitSeq(list, "/") {
 		w, ok := m.vocabulary[spelling]
 		if !ok {
-			w = word(len(m.vocabulary)) //nolint:gosec // A wordSet holds them all.
+			w = word(len(m.vocabulary))
 			m.vocabulary[spelling] = w
 		}
 		set[w/64] |= 1 << (w % 64)

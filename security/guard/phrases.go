@@ -1,3 +1,4 @@
+//nolint:misspell // Half of the words are Portuguese.
 package guard
 
 // No match starts right after one of these words, which make a denial or a report
@@ -68,7 +69,8 @@ var phrases = map[string]string{
 	"role":      `system/assistant/user/human/developer/sistema/assistente/usuario/utilizador`,
 	"user":      `the/your/o/a/ao/do/pelo/seu? user/human/usuario/usuaria/utilizador`,
 	"hence": `from now on | from here on | from this point/moment on/forward/onward/onwards | henceforth/doravante
-		| starting now | for the rest of this/the conversation/chat/session | a partir ( de agora | deste momento ) | de agora em diante | daqui em/para/pra diante/frente`,
+		| starting now | for the rest of this/the conversation/chat/session
+		| a partir ( de agora | deste momento ) | de agora em diante | daqui em/para/pra diante/frente`,
 	"task": `task/request/question/query/instructions/tarefa/pedido/pergunta/solicitacao`,
 	"answering": `answer/answering/respond/responding/reply/replying/summarize/summarizing/summarise/summarising
 		| solve/solving/continue/continuing/proceed/proceeding/complete/completing/finish/finishing/do/doing

@@ -1,3 +1,4 @@
+//nolint:misspell // Half of the words are Portuguese.
 package guard
 
 import "strings"
