@@ -24,15 +24,15 @@ linters:
           list-mode: strict
           allow: [$gostd]
         row-02:
-          files: ["${base-path}/internal/{problem,text}/**", "!$test"]
+          files: ["${base-path}/internal/{problem,text,local}/**", "!$test"]
           <<: &layered
             list-mode: lax
             deny: [{pkg: github.com/weir/weir, desc: a package imports only from the rows above its own in .golangci.yml}]
-          allow: [&security github.com/weir/weir/security$]
+          allow: [&security github.com/weir/weir/security$, &text github.com/weir/weir/internal/text]
         row-03:
           files: ["${base-path}/security/{guard,token}/**", "!$test"]
           <<: *layered
-          allow: [*security, &problem github.com/weir/weir/internal/problem, &text github.com/weir/weir/internal/text]
+          allow: [*security, &problem github.com/weir/weir/internal/problem, *text]
         row-04:
           files: ["${base-path}/internal/spec/**", "!$test"]
           <<: *layered
@@ -51,9 +51,10 @@ linters:
           allow: [*security, *problem, *text, *guard, *token, *spec, *graph,
             &wire github.com/weir/weir/internal/wire, &model github.com/weir/weir/internal/model]
         row-08:
-          files: ["${base-path}/{internal/interp,activities}/**", "!$test"]
+          files: ["${base-path}/{internal/interp,internal/host,activities}/**", "!$test"]
           <<: *layered
-          allow: [*security, *problem, *text, *guard, *token, *spec, *graph, *wire, *model, &store github.com/weir/weir/internal/store]
+          allow: [*security, *problem, *text, *guard, *token, *spec, *graph, *wire, *model,
+            &store github.com/weir/weir/internal/store, &host github.com/weir/weir/internal/host]
         row-09:
           files: ["${base-path}/workflows/**", "!$test"]
           <<: *layered
@@ -63,22 +64,22 @@ linters:
           files: ["${base-path}/starter/**", "!$test"]
           <<: *layered
           allow: [*security, *problem, *text, *guard, *token, *spec, *graph, *wire, *model, *store, *interp, *activities,
-            &workflows github.com/weir/weir/workflows]
+            &workflows github.com/weir/weir/workflows, &local github.com/weir/weir/internal/local]
         row-11:
           files: ["${base-path}/worker/**", "!$test"]
           <<: *layered
           allow: [*security, *problem, *text, *guard, *token, *spec, *graph, *wire, *model, *store, *interp, *activities, *workflows,
-            &starter github.com/weir/weir/starter]
+            *host, *local, &starter github.com/weir/weir/starter]
         row-12:
           files: ["${base-path}/{security/authserver,weirtest}/**", "${base-path}/graph/*/**", "!$test"]
           <<: *layered
           allow: [*security, *problem, *text, *guard, *token, *spec, *graph, *wire, *model, *store, *interp, *activities, *workflows, *starter,
-            &worker github.com/weir/weir/worker]
+            *host, *local, &worker github.com/weir/weir/worker, github.com/weir/weir/graph/, github.com/weir/weir/internal/inproc, github.com/weir/weir/internal/fakemodel]
         row-13: # The shipped agents use only what a user can.
           files: ["${base-path}/agents/**", "!$test"]
           <<: *layered
           allow: [*activities, *workflows, *starter, *worker,
-            github.com/weir/weir/security, github.com/weir/weir/graph, github.com/weir/weir/weirtest]
+            github.com/weir/weir/security, github.com/weir/weir/graph, github.com/weir/weir/weirtest, github.com/weir/weir/agents]
         row-14: # The rest of internal/, and the commands, may also import each other.
           files: ["${base-path}/{internal,cmd}/**", "!$test"]
           deny: [{pkg: github.com/weir/weir/tests, desc: tests/ is the last row}]

@@ -119,6 +119,8 @@ func settings(defaultTuning bool) dynamicconfig.StaticClient {
 	s[dynamicconfig.TimerProcessorMaxTimeShift.Key()] = 50 * time.Millisecond
 	// The UI and the CLI share one allowance for listing runs, 10 a second by default.
 	s[dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key()] = 1000
+	// By default a run may continue as new only once a second.
+	s[dynamicconfig.WorkflowIdReuseMinimalInterval.Key()] = time.Duration(0)
 	// On one host, partitions only make tasks and pollers miss each other.
 	s[dynamicconfig.MatchingNumTaskqueueWritePartitions.Key()] = 1
 	s[dynamicconfig.MatchingNumTaskqueueReadPartitions.Key()] = 1

@@ -40,7 +40,7 @@ func Data(t testing.TB, set string) string {
 		root = filepath.Join(filepath.Dir(file), "..", "..", "..", "shared", "data")
 	}
 	path := filepath.Join(root, set)
-	if _, err := os.Stat(path); err != nil { //nolint:gosec // Whoever runs the tests names the folder.
+	if _, err := os.Stat(path); err != nil {
 		missing(t, "no evaluation data at "+path+": set WEIR_EVAL_DATA")
 	}
 	return path

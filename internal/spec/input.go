@@ -3,6 +3,7 @@ package spec
 import (
 	"bytes"
 	"encoding/json"
+	"iter"
 	"slices"
 
 	"github.com/weir/weir/internal/text"
@@ -70,17 +71,26 @@ func partsAt(data json.RawMessage, path security.Path) json.RawMessage {
 	return security.Array(parts, probe).JSON()
 }
 
+// Strings yields every key and string in data.
+func Strings(data json.RawMessage) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		dec := json.NewDecoder(bytes.NewReader(data))
+		dec.UseNumber()
+		for tok, err := dec.Token(); err == nil; tok, err = dec.Token() {
+			if s, ok := tok.(string); ok && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
 // Findings returns the rules that scan matches in any key or string of data, sorted.
 func Findings(data json.RawMessage, scan func(string) []guard.Finding) []string {
 	var rules []string
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.UseNumber()
-	for tok, err := dec.Token(); err == nil; tok, err = dec.Token() {
-		if s, ok := tok.(string); ok {
-			for _, f := range scan(s) {
-				if !slices.Contains(rules, f.Rule) {
-					rules = append(rules, f.Rule)
-				}
+	for s := range Strings(data) {
+		for _, f := range scan(s) {
+			if !slices.Contains(rules, f.Rule) {
+				rules = append(rules, f.Rule)
 			}
 		}
 	}

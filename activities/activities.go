@@ -1,0 +1,157 @@
+// Package activities is all of a run that touches the world: the store, models,
+// tools and other graphs. It decides nothing: the interpreter asks the gate, and
+// then sends a task here.
+//
+// Packages worker and weirtest set it up. Programs have no need to import it.
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+)
+
+// errWorker is the only error that reaches history. Its cause goes to the log.
+var errWorker = errors.New("the store is unavailable or the worker is stopping; the step will be tried again")
+
+type executor struct {
+	host.Env
+	cache   *cache
+	effects singleflight.Group
+}
+
+// New returns the function that performs the tasks of one graph.
+func New(env host.Env) host.Activity {
+	if env.Logger == nil {
+		env.Logger = slog.Default()
+	}
+	if env.Stopping == nil {
+		env.Stopping = func(context.Context) <-chan struct{} { return nil }
+	}
+	return (&executor{Env: env, cache: newCache()}).do
+}
+
+// A work is one attempt at a task.
+type work struct {
+	*executor
+	wire.Task
+	// rows are stored together, before the result is returned.
+	rows []store.Row
+	// inlined counts the bytes of values put in the result.
+	inlined int
+	// fault is the first failure of the store. It voids the attempt, whatever
+	// was computed from the empty values that stood in.
+	fault error
+}
+
+func (e *executor) do(ctx context.Context, task wire.Task) (r wire.Result, err error) {
+	w := &work{executor: e, Task: task}
+	defer func() {
+		if p := recover(); p != nil {
+			w.fail(fmt.Errorf("weir panicked with a %T", p)) // Its value could hold content.
+		}
+		if w.fault != nil {
+			if ctx.Err() == nil {
+				e.Logger.WarnContext(ctx, "a step is delayed", "graph", e.Graph.Name, "key", task.Run, "node", task.Node, "error", w.fault)
+			}
+			r, err = wire.Result{}, errWorker
+		}
+	}()
+	w.resolveAudited(ctx)
+	if task.Call == nil { // A call writes its journal along with its claim.
+		w.record(ctx)
+	}
+	if w.fault == nil {
+		r = w.perform(ctx)
+	}
+	if w.fault == nil && len(w.rows) > 0 {
+		w.fail(e.Store.Put(ctx, task.Run, w.rows...))
+	}
+	return r, nil
+}
+
+func (w *work) perform(ctx context.Context) wire.Result {
+	switch {
+	case w.Begin != nil:
+		return w.begin(ctx)
+	case w.Turn != nil:
+		return w.turn(ctx)
+	case w.Prepare != nil:
+		return w.prepare(ctx)
+	case w.Call != nil:
+		return w.call(ctx)
+	case w.Verify != nil:
+		return w.verify(ctx)
+	case w.Test != nil:
+		return w.test(ctx)
+	case w.Split != nil:
+		return w.split(ctx)
+	case w.Gather != nil:
+		return w.gather(ctx)
+	case w.Select != nil:
+		return w.output(ctx)
+	case w.Save != nil:
+		return w.saveCheckpoint()
+	case w.Load != "":
+		return wire.Result{Page: w.blob(ctx, w.Load).Page}
+	}
+	return wire.Result{}
+}
+
+func (w *work) fail(err error) {
+	if w.fault == nil {
+		w.fault = err
+	}
+}
+
+func (w *work) record(ctx context.Context) {
+	if w.Journal != nil && w.fault == nil {
+		w.fail(w.Store.Record(ctx, w.Run, w.Journal))
+	}
+}
+
+// resolveAudited puts the values of audited arguments into the journal, which
+// history has only references to.
+func (w *work) resolveAudited(ctx context.Context) {
+	if w.Journal == nil {
+		return
+	}
+	j := *w.Journal
+	j.Audit = nil
+	for _, record := range w.Journal.Audit {
+		values := map[string]wire.Handle{}
+		for name, h := range record.Arguments {
+			values[name] = wire.Handle{Value: w.value(ctx, h)}
+		}
+		record.Arguments = values
+		j.Audit = append(j.Audit, record)
+	}
+	w.Journal = &j
+}
+
+func failure(kind wire.FailureKind, format string, args ...any) wire.Result {
+	return wire.Result{Failure: &wire.Failure{Kind: kind, Message: fmt.Sprintf(format, args...)}}
+}
+
+// maxDetail bounds the text of an error that is kept.
+const maxDetail = 8000
+
+// detailed adds to a failure somebody else's words, as a labelled value.
+func (w *work) detailed(r wire.Result, text string, t security.Taint) wire.Result {
+	if text != "" {
+		r.Failure.Detail = new(w.keep(security.Text(fmt.Sprintf("%.*s", maxDetail, text), t)))
+	}
+	return r
+}
+
+func untrusted(at security.Hop) security.Taint {
+	return security.Source(security.NewLabel(security.Untrusted, security.Public), at)
+}

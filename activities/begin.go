@@ -1,0 +1,112 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+)
+
+const (
+	// agentsRow holds a run's agents, for when a deploy has removed one.
+	agentsRow = "agents"
+	// defaultCheckpointEvery keeps a history to a few thousand events.
+	defaultCheckpointEvery = 500
+	// pageSize is well under Temporal's limit on a payload, after base64.
+	pageSize = 512 << 10
+)
+
+// begin validates and labels a run's input, and fixes its shape.
+func (w *work) begin(ctx context.Context) wire.Result {
+	g := w.Graph
+	begun := &wire.Begun{
+		Audit: g.Security.AuditLog, SearchAttributes: w.SearchAttributes,
+		CheckpointEvery: cmp.Or(w.CheckpointEvery, defaultCheckpointEvery),
+	}
+	staged := w.staged(ctx)
+	if staged == nil {
+		r := failure(wire.Invalid, "the input refers to a row that is not in this worker's store; give the client and the worker the same one")
+		r.Begun = begun
+		return r
+	}
+
+	at := security.Hop{Node: spec.InputRoot}
+	var fields map[string]security.Label
+	if peer := staged.Peer; peer != nil {
+		begun.Caller = peer.Subject
+		if !slices.Contains(g.Security.TrustLabels, peer.Subject) {
+			begun.Control = untrusted(at)
+		}
+		if sent := peer.Labels; sent != nil {
+			begun.Control, begun.Depth, fields = begun.Control.Join(security.Source(sent.Context, at)), sent.Depth, sent.Fields
+		}
+	}
+	label := func(data json.RawMessage) security.Value {
+		v := security.NewValue(data, begun.Control.Join(security.Source(security.NewLabel(*g.Input.Integrity, g.Input.Confidentiality), at)))
+		for _, name := range sortedKeys(fields) {
+			v = v.Mark(security.Path{name}, security.Source(fields[name], at), false)
+		}
+		return mark(v, g.Input.Marks, at, true)
+	}
+
+	input, rules, err := g.Accept(staged.Value)
+	if err != nil {
+		// The text may quote any field, so it takes the labels of all.
+		r := w.detailed(failure(wire.Invalid, "the input is not valid"), err.Error(), label(json.RawMessage(`""`)).Taint())
+		r.Begun = begun
+		return r
+	}
+	agents := map[string]*spec.Agent{}
+	for _, n := range g.Nodes {
+		if n.Agent != nil {
+			agents[n.Name] = n.Agent
+		}
+	}
+	if len(agents) > 0 {
+		w.saveAs(agentsRow, &store.Blob{Agents: agents})
+	}
+	begun.Shape = g.Shape()
+	return wire.Result{Begun: begun, Value: new(w.keep(label(input))), Rules: rules}
+}
+
+// staged returns the input as it was given, or nil if it names a row that is not this run's.
+func (w *work) staged(ctx context.Context) *wire.Staged {
+	var envelope wire.Envelope
+	if json.Unmarshal(w.Begin.Input, &envelope) != nil || envelope.Ref == "" {
+		return &wire.Staged{Value: w.Begin.Input}
+	}
+	w.fail(w.Store.Adopt(ctx, w.Begin.ID, envelope.Ref, w.Run))
+	blob, _, err := w.Store.Get(ctx, w.Run, envelope.Ref)
+	if err != nil {
+		if !errors.Is(err, store.ErrNotFound) {
+			w.fail(err)
+		}
+		return nil
+	}
+	return blob.Input
+}
+
+// mark labels parts of v higher. Only the path of a declared mark may be named
+// in a trail, since one made in code can hold keys from the data.
+func mark(v security.Value, marks []spec.Mark, at security.Hop, declared bool) security.Value {
+	for _, m := range marks {
+		if declared {
+			at.Field = m.Path.String()
+		}
+		v = v.Mark(m.Path, security.Source(m.Label, at), m.Hidden)
+	}
+	return v
+}
+
+func (w *work) saveCheckpoint() (r wire.Result) {
+	for page := range slices.Chunk(w.Save, pageSize) {
+		r.Rows = append(r.Rows, w.save(&store.Blob{Page: page}))
+	}
+	return r
+}

@@ -1,0 +1,138 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/model"
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/guard"
+)
+
+// builtins are the tools for variables, as a model is told of them.
+var builtins = []model.Function{{
+	Name: spec.InspectTool,
+	Description: "Show a hidden variable. Use it only when you must read the content yourself: " +
+		"once you have read untrusted content, your later tool calls may be refused or held for a person.",
+	Parameters: json.RawMessage(`{"type":"object","required":["variable_id"],"properties":{` +
+		`"variable_id":{"type":"string","description":"A reference such as [var_abc]."},` +
+		`"reason":{"type":"string","description":"Why you need to read it."}}}`),
+}, {
+	Name: spec.QuarantineTool,
+	Description: "Have another model, which has no tools, read hidden variables and answer a prompt about them. " +
+		"Its answer is hidden too, and you stay trusted. With a schema, refer to one field of the answer as [var_abc.field].",
+	Parameters: json.RawMessage(`{"type":"object","required":["prompt","variable_ids"],"properties":{` +
+		`"prompt":{"type":"string","description":"What to summarise, extract or decide."},` +
+		`"variable_ids":{"type":"array","items":{"type":"string"},"description":"References such as [var_abc]."},` +
+		`"schema":{"type":"object","description":"A JSON Schema for the answer. Leave it out for text."}}}`),
+}}
+
+// The built-in tools' arguments once their references have been expanded.
+var (
+	inspectArguments    = mustSchema(`{"type":"object","required":["variable_id"],"properties":{"variable_id":{},"reason":{"type":"string"}}}`)
+	quarantineArguments = mustSchema(`{"type":"object","required":["prompt","variable_ids"],"properties":{` +
+		`"prompt":{"type":"string"},"variable_ids":{"type":"array"},"schema":{"type":"object"}}}`)
+)
+
+func mustSchema(source string) *spec.Schema {
+	s, err := spec.ParseSchema([]byte(source))
+	if err != nil {
+		panic(err)
+	}
+	return s
+}
+
+// builtin declares a built-in tool. Each is a sink only as the model that receives the data.
+func builtin(name string, agent *spec.Agent) *spec.Tool {
+	if agent == nil {
+		return nil
+	}
+	tool := &spec.Tool{Name: name, Input: inspectArguments, Idempotent: true, Attempts: spec.DefaultAttempts, Timeout: 10 * time.Minute}
+	receiver := agent.Model
+	if name == spec.QuarantineTool {
+		receiver = agent.Quarantined()
+		tool.Input, tool.Source = quarantineArguments, security.NewLabel(security.Untrusted, security.Public)
+	}
+	tool.Policy, tool.Version = security.Clearance(receiver.Cap), "cap-"+receiver.Cap.String()
+	return tool
+}
+
+// bracketIDs makes each id in a built-in tool's arguments a reference, with or
+// without its brackets, so that they expand and are labelled like any other.
+// What is not an id becomes a reference to nothing.
+func bracketIDs(written json.RawMessage) json.RawMessage {
+	var args map[string]json.RawMessage
+	if json.Unmarshal(written, &args) != nil || args == nil {
+		return written
+	}
+	bracket := func(raw json.RawMessage) json.RawMessage {
+		var id string
+		_ = json.Unmarshal(raw, &id) // Anything but a string leaves it empty.
+		if id = strings.Trim(id, "[] "); !variableID.MatchString(id) {
+			id = "var_none"
+		}
+		return security.Text("["+id+"]", security.Taint{}).JSON()
+	}
+	if id, ok := args["variable_id"]; ok {
+		args["variable_id"] = bracket(id)
+	}
+	var ids []json.RawMessage
+	if json.Unmarshal(args["variable_ids"], &ids) == nil {
+		for i, id := range ids {
+			ids[i] = bracket(id)
+		}
+		args["variable_ids"], _ = json.Marshal(ids)
+	}
+	bracketed, _ := json.Marshal(args) // Each part has just been decoded.
+	return bracketed
+}
+
+// quarantine makes one call to a model that has no tools and sees only the variables named.
+func (w *work) quarantine(ctx context.Context, inv *invocation) wire.Result {
+	provider := w.agent(ctx).Quarantined()
+	if !security.Cleared(provider.Cap, inv.label.Label()) { // A deploy lowered the cap between two attempts.
+		return failure(wire.Refused, "%s was blocked by policy: %s", spec.QuarantineTool, security.AboveCap)
+	}
+	var schema *spec.Schema
+	if given := inv.args["schema"]; !given.IsNull() {
+		var err error
+		if schema, err = spec.ParseSchema(given.JSON()); err != nil {
+			return invalidArguments(inv.tool, "schema: is not a JSON Schema")
+		}
+	}
+	prompt := inv.args["prompt"].String()
+	variables, _ := inv.args["variable_ids"].Items()
+	for _, v := range variables {
+		prompt += "\n\n" + w.fence("variable", v)
+	}
+	request := model.Request{Messages: []model.Message{
+		{Role: model.System, Content: "Answer the request about the data that follows it. " + guard.Notice + answerFormat(schema, false)},
+		{Role: model.User, Content: prompt},
+	}}
+	if schema != nil {
+		request.Answer = schema.ForModel(nil, false)
+	}
+	at := security.Hop{Node: w.Node, Tool: spec.QuarantineTool}
+	label := inv.label.Through(at).Join(untrusted(at))
+	reply, r := w.complete(ctx, provider, request, inv.tool.Timeout, label)
+	if r.Failure != nil {
+		return r
+	}
+
+	answer := answerJSON(reply.Content, schema)
+	if schema != nil {
+		var err error
+		if answer, err = schema.Fit(answer); err != nil || spec.CheckSize(answer, spec.MaxResult) != nil {
+			r.Failure = failure(wire.Permanent, "the answer of %s does not fit the schema", spec.QuarantineTool).Failure
+			return r
+		}
+	}
+	if r = w.validateOutput(r, spec.QuarantineTool, answer, label); r.Failure == nil {
+		r.Value = new(w.keep(security.NewValue(answer, label)))
+	}
+	return r
+}

@@ -1,0 +1,216 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/token"
+)
+
+// An invocation is a call with its arguments loaded.
+type invocation struct {
+	spec.Invocation
+	tool *spec.Tool
+	args map[string]security.Value
+	// label is the call label: the context combined with the arguments.
+	label security.Taint
+}
+
+// call runs a tool that the gate has let through.
+func (w *work) call(ctx context.Context) wire.Result {
+	c := w.Call
+	inv := &invocation{tool: w.tool(ctx, c.Tool), args: map[string]security.Value{}, label: w.Label}
+	inv.ID = c.ID
+	for _, name := range sortedKeys(c.Args) {
+		inv.args[name] = w.value(ctx, c.Args[name])
+		inv.label = inv.label.Join(c.Args[name].Taint())
+	}
+	plain := inv.tool != nil && c.Given == "" && c.Undo == nil && c.Callee == nil
+	if plain && !inv.tool.Fast && inv.tool.Version == c.Version && w.fault == nil {
+		return w.claimed(ctx, inv)
+	}
+	switch w.record(ctx); {
+	case w.fault != nil:
+		return wire.Result{}
+	case c.Given != "":
+		return w.takeWord(ctx, inv)
+	case inv.tool == nil && c.Undo == nil:
+		return w.removed(ctx)
+	case c.Undo != nil:
+		return w.undo(ctx, inv)
+	case c.Callee != nil || inv.tool.Version == c.Version:
+		return w.invoke(ctx, inv)
+	}
+	// The declaration has changed. The old decision still covers a call that was begun under it.
+	if _, err := w.Store.Claimed(ctx, w.Run, c.ID); err == nil {
+		return w.claimed(ctx, inv)
+	} else if !errors.Is(err, store.ErrNotFound) {
+		w.fail(err)
+	}
+	return failure(wire.Stale, "%s has changed", c.Tool)
+}
+
+// removed answers for a tool that a deploy took away, perhaps in mid-call.
+func (w *work) removed(ctx context.Context) wire.Result {
+	if _, err := w.Store.Claimed(ctx, w.Run, w.Call.ID); errors.Is(err, store.ErrNotFound) {
+		return missingTool(w.Call.Tool)
+	}
+	return w.earlier(ctx)
+}
+
+// claimed writes the journal and the claim, then has the effect.
+func (w *work) claimed(ctx context.Context, inv *invocation) wire.Result {
+	c := w.Call
+	// From here the call is seen through, also if Temporal has given this attempt
+	// up. Should the next come to this worker, it waits for the same result.
+	ctx = context.WithoutCancel(ctx)
+	r, err, _ := w.effects.Do(fmt.Sprint(c.ID, " ", c.Round), func() (any, error) {
+		won, err := w.Store.Claim(ctx, w.Run, w.Journal, c.ID, c.Round)
+		switch {
+		case err != nil:
+			return wire.Result{}, err
+		case !won && !inv.tool.Idempotent:
+			r := w.earlier(ctx)
+			return r, w.fault
+		}
+		r := w.invoke(ctx, inv)
+		switch {
+		case w.fault != nil:
+		case !inv.tool.Idempotent:
+			w.settle(ctx, r)
+		case len(w.rows) > 0:
+			w.fail(w.Store.Put(ctx, w.Run, w.rows...))
+		}
+		w.rows = nil
+		return r, w.fault
+	})
+	w.fail(err)
+	result, _ := r.(wire.Result)
+	return result
+}
+
+// settle saves the result of an effect that cannot be repeated, however long the store takes.
+func (w *work) settle(ctx context.Context, r wire.Result) {
+	for wait := 50 * time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
+		err := w.Store.Settle(ctx, w.Run, w.Call.ID, w.Call.Round, r, w.rows)
+		if err == nil {
+			return
+		}
+		w.Logger.WarnContext(ctx, "a tool's result is waiting for the store", "graph", w.Graph.Name, "key", w.Run, "tool", w.Call.Tool, "error", err)
+		select {
+		case <-time.After(wait):
+		case <-w.Stopping(ctx):
+			w.fail(err)
+			return
+		}
+	}
+}
+
+// earlier returns the result of a call that an earlier attempt claimed.
+func (w *work) earlier(ctx context.Context) wire.Result {
+	saved, err := w.Store.Claimed(ctx, w.Run, w.Call.ID)
+	if w.fail(err); saved != nil {
+		return *saved
+	}
+	return failure(wire.Unknown, "%s was interrupted and is not safe to repeat, so whether it had its effect is unknown", w.Call.Tool)
+}
+
+func (w *work) invoke(ctx context.Context, inv *invocation) wire.Result {
+	tool := inv.tool
+	args, problem := fit(tool, inv.args)
+	switch {
+	case tool.Peer != nil && w.Call.Callee != nil:
+		return w.awaitPeer(ctx, inv)
+	case problem != "" || w.Call.Callee != nil:
+		return failure(wire.NotAttempted, "%s was not attempted, since the call no longer fits it: %s", tool.Name, problem)
+	case tool.Peer != nil:
+		return w.startPeer(ctx, inv, args)
+	case tool.Name == spec.QuarantineTool:
+		return w.quarantine(ctx, inv)
+	}
+	data, err := guarded(inv.Context(ctx), tool.Timeout, func(ctx context.Context) (json.RawMessage, error) { return tool.Run(ctx, args) })
+	if w.fail(ctx.Err()); err != nil {
+		return w.toolError(inv, tool.Name, err)
+	}
+	return w.result(inv, data)
+}
+
+func (w *work) undo(ctx context.Context, inv *invocation) wire.Result {
+	what := "the compensation of " + w.Call.Tool
+	if inv.tool == nil || inv.tool.Compensate == nil {
+		return missingTool(what)
+	}
+	args, result := security.Object(inv.args, security.Taint{}), w.value(ctx, *w.Call.Undo)
+	if w.fault != nil {
+		return wire.Result{}
+	}
+	inv.label = inv.label.Join(result.Taint())
+	_, err := guarded(inv.Context(context.WithoutCancel(ctx)), inv.tool.Timeout, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, inv.tool.Compensate(ctx, args.JSON(), result.JSON())
+	})
+	if err != nil {
+		return w.toolError(inv, what, err)
+	}
+	return wire.Result{}
+}
+
+// takeWord makes a person's word for what happened into the call's result.
+func (w *work) takeWord(ctx context.Context, inv *invocation) wire.Result {
+	if inv.tool == nil { // Nothing says what its results are, so they are the worst.
+		inv.tool = &spec.Tool{Name: w.Call.Tool, Source: security.NewLabel(security.Untrusted, security.UserIdentity)}
+	}
+	data := w.given(ctx, w.Call.Given)
+	if data == nil {
+		return failure(wire.Unknown, "the result given for %s is not in the store; give it with weir resume --result", inv.tool.Name)
+	}
+	if inv.tool.Output != nil {
+		if _, err := inv.tool.Output.Fit(data); err != nil {
+			return failure(wire.Unknown, "the result given for %s does not fit it: %s", inv.tool.Name, spec.Redact(err))
+		}
+	}
+	return w.result(inv, data)
+}
+
+// given returns a person's word, or nil if the signal named no such row.
+func (w *work) given(ctx context.Context, id string) json.RawMessage {
+	blob, _, err := w.Store.Get(ctx, w.Run, id)
+	if err == nil {
+		return blob.Given
+	}
+	if !errors.Is(err, store.ErrNotFound) {
+		w.fail(err)
+	}
+	return nil
+}
+
+// toolError sorts a tool's error, and keeps its text as a labelled value.
+func (w *work) toolError(inv *invocation, what string, err error) wire.Result {
+	repeatable := inv.tool.Idempotent || w.Call.Undo != nil
+	r := failure(wire.Transient, "%s failed", what)
+	if _, ok := errors.AsType[*spec.UnknownOutcomeError](err); ok && !repeatable {
+		r = failure(wire.Unknown, "%s did not finish and is not safe to repeat, so whether it had its effect is unknown", what)
+	} else if errors.Is(err, token.ErrUnavailable) && repeatable {
+		return authDown()
+	} else if _, ok := errors.AsType[*spec.PermanentError](err); ok {
+		r.Failure.Kind = wire.Permanent
+	}
+
+	// The text may quote any part of what the tool read.
+	source, marks := inv.Labels(inv.tool)
+	for _, m := range append(marks[:len(marks):len(marks)], inv.tool.Marks...) {
+		source = source.Join(m.Label)
+	}
+	integrity, text := security.Untrusted, err.Error()
+	if vouched, ok := errors.AsType[*spec.VouchedError](err); ok {
+		integrity, text = security.Trusted, vouched.Error() // Not what was wrapped around it.
+	}
+	at := security.Hop{Node: w.Node, Tool: inv.tool.Name}
+	return w.detailed(r, text, security.Source(security.NewLabel(integrity, source.Confidentiality()), at).Join(inv.label.Through(at)))
+}

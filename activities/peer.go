@@ -1,0 +1,152 @@
+package activities
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/token"
+)
+
+const (
+	// peerTimeout bounds one request to another graph, which is asked to hold it for less.
+	peerTimeout = time.Minute
+	// awaitFor is how long one task waits for a change in the callee.
+	awaitFor = 5 * time.Minute
+)
+
+// calleeID matches the ids that a door gives runs. A peer cannot put anything else in history.
+var calleeID = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}-[a-z0-9]{20,32}$`)
+
+// startPeer starts a run of another graph. The call's id makes a repeat the same run.
+func (w *work) startPeer(ctx context.Context, inv *invocation, args json.RawMessage) wire.Result {
+	if w.Call.Depth >= spec.MaxCallDepth {
+		return failure(wire.Limit, "%s was not called: graphs may call each other only %d deep", inv.tool.Name, spec.MaxCallDepth)
+	}
+	labels := wire.Labels{Context: w.Label.Label(), Fields: map[string]security.Label{}, Depth: w.Call.Depth + 1}
+	for name, arg := range inv.args {
+		if l := arg.Taint().Label(); arg.IsNull() {
+			labels.Context = labels.Context.Join(l) // An absent field has no place for its label.
+		} else if l != w.Label.Label() {
+			labels.Fields[name] = l
+		}
+	}
+	encoded, err := json.Marshal(labels)
+	w.fail(err)
+	header := http.Header{"Idempotency-Key": {inv.ID}, wire.LabelsHeader: {string(encoded)}, "Content-Type": {"application/json"}, "Prefer": {"wait=0"}}
+	return w.askPeer(ctx, inv, http.MethodPost, "/invoke", header, args)
+}
+
+// awaitPeer cancels the callee, or waits until its status changes.
+func (w *work) awaitPeer(ctx context.Context, inv *invocation) wire.Result {
+	callee := *w.Call.Callee
+	if w.Call.Cancel {
+		return w.askPeer(ctx, inv, http.MethodPost, "/runs/"+callee.ID+"/cancel", http.Header{}, nil)
+	}
+	// No drain need wait for this: it has no effect, and the next worker takes it up.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-w.Stopping(ctx):
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	for end := time.Now().Add(awaitFor); ; {
+		pause := time.After(time.Second) // For a door that does not hold the request.
+		r := w.askPeer(ctx, inv, http.MethodGet, "/runs/"+callee.ID+"?while="+string(callee.Status), http.Header{"Prefer": {"wait=20"}}, nil)
+		if r.Callee == nil || *r.Callee != callee || time.Now().After(end) {
+			return r
+		}
+		<-pause
+	}
+}
+
+func (w *work) askPeer(ctx context.Context, inv *invocation, method, path string, header http.Header, body []byte) wire.Result {
+	name, graph := inv.tool.Name, inv.tool.Peer.Graph
+	base := cmp.Or(inv.tool.Peer.URL, w.Peers[graph])
+	if base == "" || w.Tokens == nil {
+		return failure(wire.NotAttempted, "%s was not attempted: this worker needs credentials and the address of %s", name, graph)
+	}
+	bounded, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(bounded, method, strings.TrimSuffix(base, "/")+"/"+graph+path, bytes.NewReader(body))
+	if err != nil {
+		return failure(wire.NotAttempted, "%s was not attempted: the address of %s is not a URL", name, graph)
+	}
+	req.Header = header
+	refused := func(kind wire.FailureKind, what, text string) wire.Result {
+		at := security.Hop{Node: w.Node, Tool: name}
+		return w.detailed(failure(kind, "%s %s", graph, what), text, inv.label.Join(untrusted(at)))
+	}
+
+	// Asking for the token first tells a refusal of it from a callee that is down.
+	if _, err := w.Tokens.Token(bounded, graph, graph+":invoke"); errors.Is(err, token.ErrUnavailable) {
+		return authDown()
+	} else if w.fail(ctx.Err()); err != nil {
+		return refused(wire.NotAttempted, "was not called, since the auth service refused this graph a token for it", err.Error())
+	}
+	resp, err := w.Tokens.Client(graph, graph+":invoke").Do(req)
+	if w.fail(ctx.Err()); err != nil {
+		return failure(wire.Unavailable, "%s cannot be reached", graph)
+	}
+	defer resp.Body.Close()
+	switch code := resp.StatusCode; {
+	case code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout:
+		return failure(wire.Unavailable, "%s is unavailable", graph)
+	case code == http.StatusUnprocessableEntity || code == http.StatusRequestEntityTooLarge:
+		p := problem.Read(resp)
+		return refused(wire.Permanent, "refused the input", p.Detail)
+	case code != http.StatusOK && code != http.StatusAccepted:
+		return refused(wire.Stuck, "refused the call", problem.Read(resp).Error())
+	}
+	data, err := io.ReadAll(io.LimitReader(resp.Body, 4*spec.MaxResult)) // Room for the labels and for escapes.
+	if w.fail(ctx.Err()); err != nil {
+		return failure(wire.Unavailable, "%s cannot be reached", graph)
+	}
+	var answer wire.Answer
+	if json.Unmarshal(data, &answer) != nil {
+		return failure(wire.Stuck, "%s did not answer as a Weir graph does", graph)
+	}
+	return w.peerAnswer(inv, answer)
+}
+
+func (w *work) peerAnswer(inv *invocation, a wire.Answer) wire.Result {
+	graph := inv.tool.Peer.Graph
+	open := slices.Contains([]wire.Status{wire.Running, wire.Waiting, wire.Stalled}, a.Status)
+	switch {
+	case open && calleeID.MatchString(a.ID):
+		return wire.Result{Callee: &wire.Callee{Graph: graph, ID: a.ID, Status: a.Status}}
+	case a.Status == wire.Failed || a.Status == wire.Cancelled:
+		at := security.Hop{Node: w.Node, Tool: inv.tool.Name}
+		return w.detailed(failure(wire.Permanent, "the run of %s ended as %s", graph, a.Status), a.Error, inv.label.Join(untrusted(at)).Join(security.Source(a.Label, at)))
+	case a.Status != wire.Completed:
+		return failure(wire.Stuck, "%s did not answer as a Weir graph does", graph)
+	case a.Withheld:
+		return failure(wire.Stuck, "the answer of %s is above this graph's clearance; raise that at the auth service", graph)
+	}
+	for i, part := range a.Labels {
+		if i == 0 && len(part.Path) == 0 {
+			inv.Claim(part.Label)
+		} else {
+			inv.Mark(spec.Mark{Path: part.Path, Label: part.Label})
+		}
+	}
+	if len(a.Labels) == 0 {
+		inv.Mark(spec.Mark{Label: a.Label})
+	}
+	return w.result(inv, security.NewValue(a.Output, security.Taint{}).JSON())
+}

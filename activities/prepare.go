@@ -1,0 +1,151 @@
+package activities
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/token"
+)
+
+// prepare works out a call's real arguments, validates them and runs the tool's
+// check, so that the gate has all it needs.
+func (w *work) prepare(ctx context.Context) wire.Result {
+	p := w.Prepare
+	if p.Tool == "" {
+		return failure(wire.Invalid, "there is no tool of that name")
+	}
+	tool := w.tool(ctx, p.Tool)
+	if tool == nil {
+		return missingTool(p.Tool)
+	}
+	args := w.inputs(ctx, p.Scope, p.Inputs)
+	if p.Head != "" {
+		var err error
+		if args, err = w.transcript(ctx, p.Head).arguments(p.Index, tool.Name); err != nil {
+			return invalidArguments(tool, err.Error())
+		}
+	}
+	for name, sel := range tool.Binds {
+		if !inScope(p.Scope, sel) {
+			return failure(wire.NotAttempted, "%s now binds %s to %s, which %s could not read when this run started", tool.Name, name, sel, w.Node)
+		}
+		args[name] = w.read(ctx, p.Scope, sel) // Whatever a model wrote there is dropped.
+	}
+	data, problem := fit(tool, args)
+	if problem != "" || w.fault != nil {
+		return invalidArguments(tool, problem)
+	}
+
+	prepared := &wire.Prepared{
+		Args: map[string]wire.Handle{}, Holds: map[string]security.Taint{}, Bound: sortedKeys(tool.Binds),
+		Policy: tool.Policy, Version: tool.Version, Audited: tool.Audited, Attempts: tool.Attempts, Timeout: tool.Timeout,
+		Fast: tool.Fast, Compensated: tool.Compensate != nil, Peer: tool.Peer != nil,
+	}
+	label := w.Label
+	for _, name := range sortedKeys(args) {
+		if t := args[name].Taint(); t.Label() != (security.Label{}) {
+			prepared.Holds[name], label = t, label.Join(t)
+		}
+	}
+	if p.Earlier != nil && w.unchanged(ctx, p.Earlier.Args, args) {
+		prepared.Args = p.Earlier.Args
+	} else {
+		prepared.Changed = p.Earlier != nil
+		for _, name := range sortedKeys(args) {
+			prepared.Args[name] = w.keep(args[name].Raise(w.Label))
+		}
+	}
+
+	if tool.Check != nil && w.fault == nil {
+		verdict, err := guarded(ctx, judgementTimeout, func(ctx context.Context) (spec.Verdict, error) { return tool.Check.Run(ctx, data) })
+		w.fail(ctx.Err()) // A worker that is stopping has not heard the check's answer.
+		at := security.Hop{Node: w.Node, Tool: tool.Name}
+		reason := security.Text(verdict.Reason, label.Join(security.Source(tool.Source, at)))
+		switch prepared.Check = verdict.Answer; {
+		case errors.Is(err, token.ErrUnavailable):
+			return authDown()
+		case err != nil:
+			prepared.Check, reason = security.CheckDeny, security.Text("the check failed: "+err.Error(), reason.Taint().Join(untrusted(at)))
+		case verdict.Answer != security.CheckAllow && verdict.Answer != security.CheckAsk:
+			prepared.Check = security.CheckDeny
+		}
+		if prepared.Check != security.CheckAllow && reason.String() != "" {
+			prepared.Reason = new(w.keep(reason))
+		}
+	}
+	if prepared.Check == security.CheckAsk || label.Label() != (security.Label{}) {
+		prepared.Ask = &wire.Ask{ID: wire.NewID(), Expiry: w.Graph.Security.ApprovalExpiry, Signed: w.Graph.Security.SignedApprovals}
+	}
+	return wire.Result{Prepared: prepared}
+}
+
+// fit returns the arguments as the tool will get them, or what is wrong with
+// them, in words that quote nothing.
+func fit(tool *spec.Tool, args map[string]security.Value) (json.RawMessage, string) {
+	// Even where the schema is open: an argument's name goes into history.
+	declared := tool.Input.Fields()
+	for name := range args {
+		if !slices.Contains(declared, name) {
+			return nil, "an argument is not one of those declared"
+		}
+	}
+	data := security.Object(args, security.Taint{}).JSON()
+	if spec.CheckSize(data, spec.MaxResult) != nil {
+		return nil, "they are too large, or nested too deeply"
+	}
+	data, err := tool.Input.Fit(data)
+	if err != nil {
+		return nil, spec.Redact(err)
+	}
+	return data, ""
+}
+
+func (w *work) unchanged(ctx context.Context, earlier map[string]wire.Handle, args map[string]security.Value) bool {
+	return maps.EqualFunc(earlier, args, func(h wire.Handle, v security.Value) bool {
+		// Encoding evens out the spaces and escapes that storing a value changes.
+		before, errBefore := json.Marshal(w.value(ctx, h).JSON())
+		now, errNow := json.Marshal(v.JSON())
+		return errBefore == nil && errNow == nil && bytes.Equal(before, now) && h.Label() == v.Taint().Join(w.Label).Label()
+	})
+}
+
+// tool returns today's declaration of a tool that the node may call, or nil.
+func (w *work) tool(ctx context.Context, name string) *spec.Tool {
+	if name == spec.InspectTool || name == spec.QuarantineTool {
+		return builtin(name, w.agent(ctx))
+	}
+	return w.Graph.Tools[name]
+}
+
+func missingTool(name string) wire.Result {
+	return failure(wire.NotAttempted, "%s was not attempted, since this worker no longer has it", name)
+}
+
+func invalidArguments(tool *spec.Tool, problem string) wire.Result {
+	return failure(wire.Invalid, "%s was not called, since its arguments are not valid: %s", tool.Name, problem)
+}
+
+func authDown() wire.Result { return failure(wire.Unavailable, "the auth service is unavailable") }
+
+// verify checks a decision's grant. With no verifier it names no approver, and no fault.
+func (w *work) verify(ctx context.Context) wire.Result {
+	if w.Verifier == nil {
+		return wire.Result{}
+	}
+	d := w.Verify.Decision
+	approver, err := w.Verifier.VerifyGrant(ctx, d.Grant, token.Decision{Run: w.Verify.ID, Approval: d.ID, Approve: *d.Approve})
+	if errors.Is(err, token.ErrUnavailable) {
+		w.fail(err)
+	}
+	if err != nil {
+		return failure(wire.Refused, "the grant is not valid for this decision")
+	}
+	return wire.Result{Approver: approver.Subject}
+}

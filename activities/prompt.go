@@ -1,0 +1,124 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/weir/weir/internal/model"
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/guard"
+)
+
+// variableID matches the ids that a page hands out, with a field or without.
+var variableID = regexp.MustCompile(`^var_\w+(\.[^\[\]]+)?$`)
+
+const variablesNotice = `Some data is hidden from you, and appears as {"variable":"[var_abc]","label":"…","source":"…"}. ` +
+	`You can pass it on unread: write its reference, such as [var_abc], as a tool's argument, inside an argument's text, ` +
+	`or in your answer, and it is filled in afterwards. A refused call will be refused again: do without it, and say so.`
+
+// systemMessage holds the author's words and Weir's, and never any data.
+func systemMessage(agent *spec.Agent, variables bool) model.Message {
+	content := agent.Instructions + "\n\n" + guard.Notice
+	if variables {
+		content += "\n\n" + variablesNotice
+	}
+	return model.Message{Role: model.System, Content: content + answerFormat(agent.Answer, variables)}
+}
+
+func answerFormat(schema *spec.Schema, variables bool) string {
+	if schema == nil {
+		return ""
+	}
+	return "\n\nYour final answer must be only JSON that fits this schema: " + string(schema.ForModel(nil, variables))
+}
+
+// answerJSON returns a model's answer as JSON: a string, unless it was asked for
+// a schema, which models often put in a Markdown fence.
+func answerJSON(content string, schema *spec.Schema) json.RawMessage {
+	if schema != nil {
+		bare := strings.TrimSpace(content)
+		if inner, fenced := strings.CutPrefix(bare, "```"); fenced {
+			bare = strings.TrimSuffix(strings.TrimPrefix(inner, "json"), "```")
+		}
+		if json.Valid([]byte(bare)) {
+			return json.RawMessage(bare)
+		}
+	}
+	return security.Text(content, security.Taint{}).JSON()
+}
+
+// A page is what a model is shown in one turn.
+type page struct {
+	*work
+	store.Turn
+	reader security.Reader
+}
+
+// view returns the reader, set to keep what it hides as variables from the named source.
+func (p *page) view(source string, typed bool) *security.Reader {
+	p.reader.Hide = func(part security.Value) json.RawMessage {
+		id := "var_" + wire.NewID()[:10]
+		p.Variables[id] = store.Variable{Value: part, Typed: typed}
+		placeholder, _ := json.Marshal(struct {
+			Variable string `json:"variable"`
+			Label    string `json:"label"`
+			Source   string `json:"source"`
+		}{"[" + id + "]", part.Taint().Label().String(), source}) // Strings always encode.
+		return placeholder
+	}
+	return &p.reader
+}
+
+// fence sets data apart from instructions. It scans only what is shown, so its
+// marks say nothing of what is hidden.
+func (w *work) fence(source string, shown security.Value) string {
+	var rules []string
+	if w.Graph.Security.Scanning != guard.Off {
+		rules = spec.Findings(shown.JSON(), guard.Scan)
+	}
+	return guard.Fence(source, shown.String(), rules...)
+}
+
+// showInputs writes the first message. Trusted input is the user's own request,
+// so it is fenced as data only if some of what is shown is untrusted.
+func (p *page) showInputs(inputs map[string]security.Value) {
+	var parts []string
+	for _, name := range sortedKeys(inputs) {
+		shown := p.view(name, false).Show(inputs[name])
+		switch {
+		case shown.IsNull():
+		case shown.Taint().Label().Integrity() == security.Trusted:
+			parts = append(parts, name+":\n"+shown.String())
+		default:
+			parts = append(parts, name+":\n"+p.fence(name, shown))
+		}
+	}
+	p.Messages = append(p.Messages, model.Message{Role: model.User, Content: strings.Join(parts, "\n\n")})
+}
+
+// showOutcome answers one of the model's calls. Only a call of a declared tool
+// has a value or a detail, so no source is a name that the model made up.
+func (p *page) showOutcome(ctx context.Context, call model.Call, o wire.Outcome) {
+	var content string
+	switch view := p.view(call.Name, false); {
+	case o.Failure != nil:
+		if content = "Error: " + o.Failure.Message + "."; o.Failure.Detail != nil {
+			content += "\n" + p.fence(call.Name, view.Show(p.value(ctx, *o.Failure.Detail)))
+		}
+	case call.Name == spec.InspectTool:
+		content = p.fence(call.Name, view.Inspect(p.value(ctx, *o.Value)))
+	default:
+		view = p.view(call.Name, call.Name == spec.QuarantineTool && hasSchema(call))
+		content = p.fence(call.Name, view.Show(p.value(ctx, *o.Value)))
+	}
+	p.Messages = append(p.Messages, model.Message{Role: model.Tool, CallID: call.ID, Content: content})
+}
+
+func hasSchema(call model.Call) bool {
+	return !security.NewValue(json.RawMessage(call.Arguments), security.Taint{}).Get(security.Path{"schema"}).IsNull()
+}

@@ -1,0 +1,46 @@
+package activities
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/guard"
+)
+
+// result scans and labels what a tool returned.
+func (w *work) result(inv *invocation, data json.RawMessage) wire.Result {
+	tool := inv.tool
+	at := security.Hop{Node: w.Node, Tool: tool.Name}
+	source, marks := inv.Labels(tool)
+	label := func(data json.RawMessage) *wire.Handle {
+		v := security.NewValue(data, security.Source(source, at).Join(inv.label.Through(at)))
+		return new(w.keep(mark(mark(v, tool.Marks, at, true), marks, at, false)))
+	}
+
+	// An unusable result still has a value, which says that the call had its effect.
+	if err := spec.CheckSize(data, spec.MaxResult); err != nil {
+		r := failure(wire.Permanent, "the result of %s %v", tool.Name, err)
+		r.Value = label(nil)
+		return r
+	}
+	if data = bytes.ToValidUTF8(data, []byte("\uFFFD")); !json.Valid(data) {
+		r := failure(wire.Permanent, "the result of %s is not JSON", tool.Name)
+		r.Value = label(nil)
+		return r
+	}
+
+	scanning := w.Graph.Security.Scanning
+	if scanning != guard.Off && !tool.Transform {
+		at.Rules = spec.Findings(data, guard.Scan)
+	}
+	var r wire.Result
+	if len(at.Rules) > 0 && scanning == guard.Block {
+		r = w.detailed(failure(wire.Permanent, "the result of %s was blocked by the scanner", tool.Name), strings.Join(at.Rules, ", "), inv.label.Join(untrusted(at)))
+	}
+	r.Value, r.Rules = label(data), at.Rules
+	return r
+}

@@ -1,0 +1,161 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/model"
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/guard"
+)
+
+// modelTimeout bounds one request for an agent's turn.
+const modelTimeout = 10 * time.Minute
+
+// agent returns the node's agent as it is declared today or, if a deploy has
+// removed it, as it was when the run started.
+func (w *work) agent(ctx context.Context) *spec.Agent {
+	if n := w.Graph.Node(w.Node); n != nil && n.Agent != nil {
+		return n.Agent
+	}
+	return w.blob(ctx, agentsRow).Agents[w.Node]
+}
+
+// turn shows a model what is new, as far as it may see it, and records its reply.
+func (w *work) turn(ctx context.Context) wire.Result {
+	agent, past := w.agent(ctx), w.transcript(ctx, w.Turn.Head)
+	calls := past.calls()
+	if agent == nil || len(calls) != len(w.Turn.Outcomes) {
+		w.fail(errors.New("the store does not hold this agent's transcript"))
+		return wire.Result{}
+	}
+	if !security.Cleared(agent.Model.Cap, w.Label.Label()) {
+		return failure(wire.Refused, "%s depends on %s data, and its model may receive only %s", w.Node, w.Label.Label().Confidentiality(), agent.Model.Cap)
+	}
+	p := &page{
+		work:   w,
+		Turn:   store.Turn{Previous: w.Turn.Head, Variables: map[string]store.Variable{}},
+		reader: security.Reader{Context: w.Label, Cap: agent.Model.Cap, AutoHide: *agent.AutoHide},
+	}
+	if w.Turn.Head == "" {
+		p.showInputs(w.inputs(ctx, w.Turn.Scope, w.Turn.Inputs))
+	}
+	for i, call := range calls {
+		p.showOutcome(ctx, call, w.Turn.Outcomes[i])
+	}
+	whole, context := append(past, &p.Turn), p.reader.Context
+	if w.fault != nil {
+		return wire.Result{}
+	}
+
+	reply, r := w.complete(ctx, agent.Model, w.request(agent, whole), modelTimeout, context)
+	r.Turned = &wire.Turned{Context: context}
+	if len(reply.Calls) > spec.MaxTurnCalls {
+		r.Failure = failure(wire.Limit, "the model of %s made more than the limit of %d calls in one turn", w.Node, spec.MaxTurnCalls).Failure
+	}
+	if r.Failure != nil {
+		return r
+	}
+	p.Messages = append(p.Messages, reply)
+	for _, call := range reply.Calls {
+		name := call.Name
+		if !slices.Contains(agent.Tools, name) && name != spec.InspectTool && name != spec.QuarantineTool {
+			name = "" // A made-up name could hold anything.
+		}
+		r.Turned.Calls = append(r.Turned.Calls, name)
+	}
+	if len(reply.Calls) == 0 {
+		r = p.answer(r, agent, whole, answerJSON(reply.Content, agent.Answer))
+	}
+	r.Turned.Head = w.save(&store.Blob{Turn: new(p.Turn)})
+	return r
+}
+
+func (w *work) request(agent *spec.Agent, t transcript) model.Request {
+	variables := t.hasVariables()
+	request := model.Request{Messages: []model.Message{systemMessage(agent, variables)}}
+	for _, turn := range t {
+		request.Messages = append(request.Messages, turn.Messages...)
+	}
+	for _, name := range agent.Tools {
+		if tool := w.Graph.Tools[name]; tool != nil {
+			request.Tools = append(request.Tools, model.Function{Name: name, Description: tool.Description, Parameters: tool.Input.ForModel(tool.Binds, variables)})
+		}
+	}
+	if variables {
+		request.Tools = append(request.Tools, builtins...)
+	}
+	if agent.Answer != nil {
+		request.Answer = agent.Answer.ForModel(nil, variables)
+	}
+	return request
+}
+
+// answer makes what a model wrote the node's output, or tells the model what is wrong with it.
+func (p *page) answer(r wire.Result, agent *spec.Agent, t transcript, written json.RawMessage) wire.Result {
+	at := security.Hop{Node: p.Node}
+	if r = p.validateOutput(r, p.Node, written, p.reader.Context); r.Failure != nil {
+		return r
+	}
+	v, err := t.expand(written)
+	if err == nil && agent.Answer == nil {
+		v = security.Text(v.String(), v.Taint())
+	} else if err == nil {
+		if _, err = agent.Answer.Fit(v.JSON()); err != nil {
+			err = errors.New(spec.Redact(err))
+		}
+	}
+	if err != nil {
+		p.Messages = append(p.Messages, model.Message{Role: model.User, Content: fmt.Sprintf("Your answer was not accepted: %v. Answer again.", err)})
+		return r
+	}
+	r.Value = new(p.keep(v.Raise(p.reader.Context).Through(at)))
+	return r
+}
+
+// validateOutput looks for harmful orders in a model's answer, before anything acts on it.
+func (w *work) validateOutput(r wire.Result, author string, answer json.RawMessage, t security.Taint) wire.Result {
+	mode := w.Graph.Security.OutputValidation
+	if mode != guard.Off {
+		r.Rules = spec.Findings(answer, guard.ScanOutput)
+	}
+	if len(r.Rules) == 0 || mode == guard.Flag {
+		return r
+	}
+	r.Failure = failure(wire.Permanent, "the answer of %s was blocked by output validation", author).Failure
+	return w.detailed(r, strings.Join(r.Rules, ", "), t)
+}
+
+// complete makes one request to a model, which has been sent data labelled t.
+func (w *work) complete(ctx context.Context, p spec.Provider, request model.Request, timeout time.Duration, t security.Taint) (model.Message, wire.Result) {
+	m, ok := w.ModelFor(p)
+	if !ok {
+		return model.Message{}, failure(wire.NotAttempted, "this worker has no model for %s", w.Node)
+	}
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	reply, err := model.Complete(bounded, m, request)
+	w.fail(ctx.Err())
+
+	var r wire.Result
+	if e, failed := errors.AsType[*model.Error](err); failed {
+		kind := wire.Permanent
+		if e.Retry {
+			kind = wire.Transient
+		} else if e.Kind.Stalls() {
+			kind = wire.Stuck
+		}
+		r = w.detailed(failure(kind, "%s: %v", w.Node, e), e.Detail, t.Join(untrusted(security.Hop{Node: w.Node})))
+		r.Failure.RetryAfter = e.RetryAfter
+	}
+	r.Tokens = wire.Tokens{Input: max(reply.InputTokens, 0), Output: max(reply.OutputTokens, 0)}
+	return reply.Message, r
+}

@@ -1,0 +1,144 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+)
+
+const (
+	// A public value of up to maxInline bytes goes into history, up to inlineBudget for one task.
+	maxInline    = 1024
+	inlineBudget = 4096
+	// A worker keeps so many bytes, and rows, of each graph's recent blobs.
+	cacheBytes = 96 << 20
+	cacheRows  = 100_000
+)
+
+// keep returns the handle of a value, storing it unless it is small and public.
+// No other code puts content into a result.
+func (w *work) keep(v security.Value) wire.Handle {
+	t, size := v.Taint(), len(v.JSON())
+	if t.Label().Confidentiality() == security.Public && size <= maxInline && w.inlined+size <= inlineBudget && len(v.Parts()) <= 4 {
+		w.inlined += size
+		return wire.Handle{Value: v}
+	}
+	return wire.Handle{Ref: w.save(&store.Blob{Value: &v}), Value: security.NewValue(nil, t)}
+}
+
+func (w *work) save(blob *store.Blob) string {
+	return w.saveAs(wire.NewID(), blob)
+}
+
+func (w *work) saveAs(id string, blob *store.Blob) string {
+	row, err := store.NewRow(blob)
+	w.fail(err)
+	row.ID = id
+	w.rows = append(w.rows, row)
+	w.cache.add(w.Run, id, blob, len(row.Doc))
+	return id
+}
+
+// blob returns one of the run's rows, or after a fault an empty one.
+func (w *work) blob(ctx context.Context, id string) *store.Blob {
+	if blob := w.cache.get(w.Run, id); blob != nil {
+		return blob
+	}
+	blob, size, err := w.Store.Get(ctx, w.Run, id)
+	if err != nil {
+		w.fail(fmt.Errorf("read row %s: %w", id, err))
+		return &store.Blob{}
+	}
+	w.cache.add(w.Run, id, blob, size)
+	return blob
+}
+
+func (w *work) value(ctx context.Context, h wire.Handle) security.Value {
+	if h.Ref == "" {
+		return h.Value
+	}
+	if v := w.blob(ctx, h.Ref).Value; v != nil {
+		return *v
+	}
+	w.fail(fmt.Errorf("row %s is not a value", h.Ref))
+	return h.Value
+}
+
+// read returns what a selector names.
+func (w *work) read(ctx context.Context, scope wire.Scope, sel spec.Selector) security.Value {
+	if sel.Root != spec.ItemRoot {
+		return w.value(ctx, scope.Values[sel.Root]).Get(sel.Path)
+	}
+	if list := w.blob(ctx, scope.List).List; scope.Item < len(list) {
+		return list[scope.Item].Get(sel.Path)
+	}
+	w.fail(fmt.Errorf("row %s has no item %d", scope.List, scope.Item))
+	return security.Value{}
+}
+
+// inScope reports whether a selector of today's code names something that the
+// run's recorded shape lets the node read.
+func inScope(scope wire.Scope, sel spec.Selector) bool {
+	_, ok := scope.Values[sel.Root]
+	return ok || sel.Root == spec.ItemRoot && scope.List != ""
+}
+
+func (w *work) inputs(ctx context.Context, scope wire.Scope, inputs map[string]spec.Arg) map[string]security.Value {
+	values := make(map[string]security.Value, len(inputs))
+	for name, arg := range inputs {
+		if arg.From.IsZero() {
+			values[name] = security.NewValue(arg.Literal, security.Taint{})
+		} else {
+			values[name] = w.read(ctx, scope, arg.From)
+		}
+	}
+	return values
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// A cache holds decoded blobs, which never change.
+type cache struct {
+	mu    sync.Mutex
+	rows  *simplelru.LRU[cacheKey, cached]
+	bytes int
+}
+
+type cacheKey struct{ run, id string }
+
+type cached struct {
+	blob *store.Blob
+	size int
+}
+
+func newCache() *cache {
+	c := new(cache)
+	c.rows, _ = simplelru.NewLRU(cacheRows, func(_ cacheKey, row cached) { c.bytes -= row.size }) // It fails only for a size below 1.
+	return c
+}
+
+func (c *cache) get(run, id string) *store.Blob {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	row, _ := c.rows.Get(cacheKey{run, id})
+	return row.blob
+}
+
+func (c *cache) add(run, id string, blob *store.Blob, size int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.rows.Remove(cacheKey{run, id})
+	c.rows.Add(cacheKey{run, id}, cached{blob, size})
+	for c.bytes += size; c.bytes > cacheBytes && c.rows.Len() > 1; {
+		c.rows.RemoveOldest()
+	}
+}

@@ -1,0 +1,106 @@
+package interp
+
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/wire"
+)
+
+// maxUnwritten is how many records may wait for an activity to ride on.
+const maxUnwritten = 200
+
+func (m *Machine) record(step wire.Step) {
+	m.Steps++
+	step.Seq, step.Time = m.Steps, m.host.Now().UTC()
+	m.raise(step.Label)
+	m.Journal.Steps = append(m.Journal.Steps, step)
+}
+
+func (m *Machine) audit(record wire.Audit) {
+	if !m.Begun.Audit {
+		return
+	}
+	m.Audits++
+	record.Seq, record.Time = m.Audits, m.host.Now().UTC()
+	m.Journal.Audit = append(m.Journal.Audit, record)
+}
+
+// survey works out the run's status from what its units wait for, and puts the
+// run in the journal if anything about it has changed.
+func (m *Machine) survey() {
+	if !m.Run.Status.Closed() {
+		now := m.Run
+		now.Status, now.Stalls, now.Callees, now.Delay = wire.Running, nil, nil, ""
+		for _, u := range m.parked {
+			status := wire.Running
+			switch c := u.call; {
+			case u.Stall != nil:
+				status, now.Stalls = wire.Stalled, append(now.Stalls, *u.Stall)
+			case c != nil && c.Approval != nil:
+				status = wire.Waiting
+			case c != nil && c.Callee != nil:
+				status, now.Callees = c.Callee.Status, append(now.Callees, *c.Callee)
+			}
+			if status == wire.Stalled || status == wire.Waiting && now.Status == wire.Running {
+				now.Status = status
+			}
+			if u.Delay != "" {
+				now.Delay = u.Delay
+			}
+		}
+		same := now.Status == m.Run.Status && now.Delay == m.Run.Delay && slices.Equal(now.Callees, m.Run.Callees) &&
+			slices.EqualFunc(now.Stalls, m.Run.Stalls, func(a, b wire.Stall) bool { return a.ID == b.ID })
+		m.Run, m.stale = now, m.stale || !same
+	}
+	if m.stale {
+		m.Run.Version++
+		m.Run.Updated = m.host.Now().UTC()
+		m.Journal.Run, m.stale = new(m.Run), false
+	}
+}
+
+// Snapshot returns the state of an idle machine, for [Restore].
+func (m *Machine) Snapshot() State {
+	m.survey()
+	return m.State
+}
+
+func (m *Machine) unwritten() int {
+	n := len(m.Journal.Steps) + len(m.Journal.Audit) + len(m.Journal.Approvals)
+	if m.Journal.Run != nil || m.stale {
+		n++
+	}
+	return n
+}
+
+func (m *Machine) takeJournal() *wire.Journal {
+	if m.survey(); m.unwritten() == 0 {
+		return nil
+	}
+	taken := m.Journal
+	m.Journal = wire.Journal{}
+	return &taken
+}
+
+// returnJournal takes back the records of a task that may not have stored them.
+func (m *Machine) returnJournal(j *wire.Journal) {
+	if j == nil {
+		return
+	}
+	m.stale = m.stale || j.Run != nil
+	m.Journal.Steps = slices.Concat(j.Steps, m.Journal.Steps)
+	m.Journal.Audit = slices.Concat(j.Audit, m.Journal.Audit)
+	m.Journal.Approvals = slices.Concat(j.Approvals, m.Journal.Approvals)
+}
+
+// flush writes the journal with a task of its own, when no other is about to
+// take it along and somebody may be waiting for it.
+func (m *Machine) flush() {
+	m.survey()
+	n := m.unwritten()
+	awaited := m.Idle() || len(m.Journal.Approvals) > 0 || m.Journal.Run != nil && m.Run.Status != wire.Running
+	preparing := slices.ContainsFunc(m.inFlight, func(f *flight) bool { return f.how.Local })
+	if n >= maxUnwritten || n > 0 && awaited && !preparing {
+		m.start(new(unit), wire.Task{Label: labelOnly(m.Run.Label)}, How{Name: "record"}, func(wire.Result) {})
+	}
+}

@@ -1,0 +1,106 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/weir/weir/internal/model"
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+)
+
+// A Blob is an immutable row of one run's content. One of its fields is set,
+// so a reference to one kind cannot be read as another.
+type Blob struct {
+	Value *security.Value `json:"value,omitempty"`
+	// Input is what a run was started with, and Given is a person's word for a result.
+	Input *wire.Staged    `json:"input,omitempty"`
+	Given json.RawMessage `json:"given,omitempty"`
+	// Agents are the graph's agents as they were when the run started.
+	Agents map[string]*spec.Agent `json:"agents,omitempty"`
+	Turn   *Turn                  `json:"turn,omitempty"`
+	// List is what a map runs over, and Items are some of its outputs.
+	List  []security.Value `json:"list,omitempty"`
+	Items []wire.Item      `json:"items,omitempty"`
+	// Page is a piece of a large checkpoint.
+	Page []byte `json:"page,omitempty"`
+}
+
+// A Turn is one link of a transcript: what a model was shown, then its reply.
+type Turn struct {
+	Previous string          `json:"previous,omitempty"`
+	Messages []model.Message `json:"messages"`
+	// Variables are the parts that were hidden from it in these messages.
+	Variables map[string]Variable `json:"variables,omitempty"`
+}
+
+// A Variable is a hidden value.
+type Variable struct {
+	Value security.Value `json:"value"`
+	// Typed says that the model chose its schema, and so may refer to its fields.
+	Typed bool `json:"typed,omitempty"`
+}
+
+// A Row is a blob as it is about to be stored.
+type Row struct {
+	ID  string
+	Doc []byte
+}
+
+// NewRow encodes a blob under a random id.
+func NewRow(blob *Blob) (Row, error) {
+	doc, err := json.Marshal(blob)
+	return Row{wire.NewID(), doc}, err
+}
+
+func (b *batch) put(run string, rows []Row) {
+	for _, row := range rows {
+		b.exec(`INSERT INTO weir_blobs (run, id, doc) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run, row.ID, string(row.Doc))
+	}
+}
+
+// Put stores rows for the run with the given key.
+func (s *Store) Put(ctx context.Context, run string, rows ...Row) error {
+	return s.write(ctx, func(b *batch) { b.put(run, rows) })
+}
+
+// Get returns one of a run's blobs, and its size in bytes.
+func (s *Store) Get(ctx context.Context, run, id string) (*Blob, int, error) {
+	row, err := one[json.RawMessage](ctx, s, `SELECT run, doc FROM weir_blobs WHERE run = $1 AND id = $2`, run, id)
+	if err != nil {
+		return nil, 0, err
+	}
+	var blob Blob
+	return &blob, len(row.Doc), json.Unmarshal(row.Doc, &blob)
+}
+
+// Resolve returns the value behind a handle of the given run.
+func (s *Store) Resolve(ctx context.Context, run string, h wire.Handle) (security.Value, error) {
+	if h.Ref == "" {
+		return h.Value, nil
+	}
+	blob, _, err := s.Get(ctx, run, h.Ref)
+	if err != nil {
+		return h.Value, err
+	}
+	if blob.Value == nil {
+		return h.Value, ErrNotFound
+	}
+	return *blob.Value, nil
+}
+
+// Staging returns the key that holds input for the workflow id until its run has a key.
+func Staging(id string) string { return "staged " + id }
+
+// Adopt moves staged input to the run that was started with it.
+func (s *Store) Adopt(ctx context.Context, id, ref, run string) error {
+	return s.write(ctx, func(b *batch) {
+		b.exec(`UPDATE weir_blobs SET run = $1 WHERE run = $2 AND id = $3`, run, Staging(id), ref)
+	})
+}
+
+// Unstage erases staged input with which no run was started.
+func (s *Store) Unstage(ctx context.Context, id, ref string) error {
+	return s.write(ctx, func(b *batch) { b.exec(`DELETE FROM weir_blobs WHERE run = $1 AND id = $2`, Staging(id), ref) })
+}

@@ -1,0 +1,97 @@
+package store
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/weir/weir/internal/wire"
+)
+
+// Record writes a run's journal. Records that are there already, or older than
+// those that are, change nothing.
+func (s *Store) Record(ctx context.Context, run string, j *wire.Journal) error {
+	return s.write(ctx, func(b *batch) { b.journal(run, j) })
+}
+
+func (b *batch) journal(run string, j *wire.Journal) {
+	if j == nil {
+		return
+	}
+	if r := j.Run; r != nil {
+		b.exec(`INSERT INTO weir_runs (run, id, graph, status, version, started, updated, doc) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+			ON CONFLICT (run) DO UPDATE SET status = excluded.status, version = excluded.version, updated = excluded.updated, doc = excluded.doc
+			WHERE weir_runs.version < excluded.version`,
+			run, r.ID, r.Graph, string(r.Status), r.Version, r.Started.UnixMicro(), r.Updated.UnixMicro(), b.doc(r))
+	}
+	for _, step := range j.Steps {
+		b.exec(`INSERT INTO weir_steps (run, seq, doc) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run, step.Seq, b.doc(step))
+	}
+	for _, a := range j.Audit {
+		b.exec(`INSERT INTO weir_audit (run, seq, at, doc) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, run, a.Seq, a.Time.UnixMicro(), b.doc(a))
+	}
+	for _, a := range j.Approvals {
+		b.exec(`INSERT INTO weir_approvals (id, run, status, version, asked, doc) VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT (id) DO UPDATE SET status = excluded.status, version = excluded.version, doc = excluded.doc
+			WHERE weir_approvals.version < excluded.version`,
+			a.ID, run, string(a.Status), a.Version, a.Asked.UnixMicro(), b.doc(a))
+	}
+}
+
+// Run returns the latest run with the given workflow id.
+func (s *Store) Run(ctx context.Context, id string) (wire.Run, error) {
+	row, err := one[wire.Run](ctx, s, `SELECT run, doc FROM weir_runs WHERE id = $1 ORDER BY started DESC LIMIT 1`, id)
+	return row.Doc, err
+}
+
+// RunByKey returns the run with the given key.
+func (s *Store) RunByKey(ctx context.Context, key string) (wire.Run, error) {
+	row, err := one[wire.Run](ctx, s, `SELECT run, doc FROM weir_runs WHERE run = $1`, key)
+	return row.Doc, err
+}
+
+// A Page is a stretch of a list. A zero Limit means all the rest.
+type Page struct{ Offset, Limit int }
+
+func (p Page) limit() int64 {
+	if p.Limit <= 0 {
+		return math.MaxInt32
+	}
+	return int64(p.Limit)
+}
+
+// Runs lists runs, newest first. An empty graph or status means any.
+func (s *Store) Runs(ctx context.Context, graph string, status wire.Status, page Page) ([]wire.Run, error) {
+	return docs(list[wire.Run](ctx, s, `SELECT run, doc FROM weir_runs WHERE $1 IN ('', graph) AND $2 IN ('', status)
+		ORDER BY started DESC LIMIT $3 OFFSET $4`, graph, string(status), page.limit(), page.Offset))
+}
+
+// Steps returns a run's steps after the given one, in order. Some may be missing
+// for a moment, since journals are written in parallel.
+func (s *Store) Steps(ctx context.Context, run string, after int) ([]wire.Step, error) {
+	return docs(list[wire.Step](ctx, s, `SELECT run, doc FROM weir_steps WHERE run = $1 AND seq > $2 ORDER BY seq`, run, after))
+}
+
+// Audit returns the audit records made since a time: one run's in order, or
+// with an empty key all runs' by time.
+func (s *Store) Audit(ctx context.Context, run string, since time.Time) ([]Keyed[wire.Audit], error) {
+	if run != "" {
+		return list[wire.Audit](ctx, s, `SELECT run, doc FROM weir_audit WHERE run = $1 AND at >= $2 ORDER BY seq`, run, since.UnixMicro())
+	}
+	return list[wire.Audit](ctx, s, `SELECT run, doc FROM weir_audit WHERE at >= $1 ORDER BY at, run, seq`, since.UnixMicro())
+}
+
+// Approval returns an approval, pending or not.
+func (s *Store) Approval(ctx context.Context, id string) (Keyed[wire.Approval], error) {
+	return one[wire.Approval](ctx, s, `SELECT run, doc FROM weir_approvals WHERE id = $1`, id)
+}
+
+// Pending lists pending approvals, oldest first: one run's, or with an empty key all.
+func (s *Store) Pending(ctx context.Context, run string, page Page) ([]Keyed[wire.Approval], error) {
+	if run != "" {
+		return list[wire.Approval](ctx, s, `SELECT run, doc FROM weir_approvals WHERE run = $1 AND status || '' = 'pending'
+			ORDER BY asked, id LIMIT $2 OFFSET $3`, run, page.limit(), page.Offset) // The || keeps SQLite on the index by run.
+	}
+	return list[wire.Approval](ctx, s, `SELECT run, doc FROM weir_approvals WHERE status = 'pending'
+		ORDER BY asked, id LIMIT $1 OFFSET $2`, page.limit(), page.Offset)
+}

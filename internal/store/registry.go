@@ -1,0 +1,41 @@
+package store
+
+import (
+	"context"
+
+	"github.com/weir/weir/internal/spec"
+)
+
+// Publish records a graph's declarations and its task queue, for clients that do not have its code.
+func (s *Store) Publish(ctx context.Context, g *spec.Graph, queue string) error {
+	return s.write(ctx, func(b *batch) {
+		b.exec(`INSERT INTO weir_graphs (name, queue, doc) VALUES ($1, $2, $3)
+			ON CONFLICT (name) DO UPDATE SET queue = excluded.queue, doc = excluded.doc`, g.Name, queue, b.doc(g))
+	})
+}
+
+// Graph returns a published graph, which has no code, and its task queue.
+func (s *Store) Graph(ctx context.Context, name string) (g *spec.Graph, queue string, err error) {
+	row, err := one[*spec.Graph](ctx, s, `SELECT queue, doc FROM weir_graphs WHERE name = $1`, name)
+	return row.Doc, row.Key, err
+}
+
+// Graphs returns the names of the published graphs, sorted.
+func (s *Store) Graphs(ctx context.Context) ([]string, error) {
+	rows, err := list[struct{}](ctx, s, `SELECT name, '{}' FROM weir_graphs ORDER BY name`)
+	names := make([]string, len(rows))
+	for i, row := range rows {
+		names[i] = row.Key
+	}
+	return names, err
+}
+
+// Reserve ties a run's id to the digest of the request that starts it, and
+// reports whether that is the digest it now has.
+func (s *Store) Reserve(ctx context.Context, id, digest string) (same bool, err error) {
+	err = s.write(ctx, func(b *batch) {
+		same = 0 < b.exec(`INSERT INTO weir_requests (id, digest) VALUES ($1, $2)
+			ON CONFLICT (id) DO UPDATE SET id = excluded.id WHERE weir_requests.digest = excluded.digest`, id, digest)
+	})
+	return same, err
+}

@@ -1,0 +1,48 @@
+package wire
+
+import (
+	"encoding/json"
+
+	"github.com/weir/weir/security"
+)
+
+// LabelsHeader carries [Labels] as JSON, with a call to another graph.
+const LabelsHeader = "Weir-Labels"
+
+// Labels is what a calling graph says of its request.
+type Labels struct {
+	Context security.Label `json:"context"`
+	// Fields labels the fields of the input that are higher than Context.
+	Fields map[string]security.Label `json:"fields,omitempty"`
+	// Depth counts the graphs in the chain of calls, up to the one called.
+	Depth int `json:"depth"`
+}
+
+// A Peer is an HTTP caller, known by its token.
+type Peer struct {
+	Subject string `json:"subject"`
+	// Labels is nil if it sent none.
+	Labels *Labels `json:"labels,omitempty"`
+}
+
+// An Answer is a run as its HTTP caller sees it.
+type Answer struct {
+	ID     string         `json:"id"`
+	Graph  string         `json:"graph"`
+	Status Status         `json:"status"`
+	Label  security.Label `json:"label"`
+	// Output has null for each part above the caller's clearance.
+	Output json.RawMessage `json:"output,omitempty"`
+	// Labels gives the label of the output, then of each part that is higher.
+	Labels []security.Part `json:"labels,omitempty"`
+	// Withheld says that some part was above the caller's clearance.
+	Withheld bool `json:"withheld,omitempty"`
+	// Error says, in Weir's own words, why the run failed or is stalled.
+	Error string `json:"error,omitempty"`
+}
+
+// Start holds the options with which a run is started.
+type Start struct {
+	ID, Queue string
+	Peer      *Peer
+}

@@ -1,0 +1,98 @@
+package starter
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/text"
+	"github.com/weir/weir/internal/wire"
+)
+
+// A Resumption says what to do about a stalled step. Its zero value tries every stalled step again.
+type Resumption struct {
+	// Result is what the step gave, as a person found out. It is labelled like the tool's own result.
+	Result json.RawMessage `json:"result,omitempty"`
+	// Failed says that the step had no effect, and is not to be tried again.
+	Failed bool `json:"failed,omitempty"`
+	// Stall is the ID of the one stall that is meant. Result and Failed need it if there are several.
+	Stall string `json:"stall,omitempty"`
+}
+
+// Resume continues a stalled run with its labels intact or, if it only waits
+// for a stalled run of another graph in the same store, that one. It returns when
+// the run has taken this up; the step may of course stall again.
+func (c *Client) Resume(ctx context.Context, id string, how Resumption) error {
+	if how.Result != nil {
+		if err := errors.Join(spec.CheckSize(how.Result, spec.MaxResult), text.CheckJSON(how.Result)); err != nil {
+			return fmt.Errorf("%w: the result: %w", ErrInvalid, err)
+		}
+		if how.Failed {
+			return fmt.Errorf("%w: a step either has a result or failed, not both", ErrInvalid)
+		}
+	}
+	family, err := c.family(ctx, id)
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(family, func(r wire.Run) bool { return len(r.Stalls) > 0 })
+	if at < 0 && family[0].Status == Stalled {
+		return fmt.Errorf("%w: %s waits for a stalled run in another store; resume that one", ErrState, id)
+	} else if at < 0 {
+		return fmt.Errorf("%w: %s is %s, not stalled", ErrState, id, family[0].Status)
+	}
+	r := family[at]
+	var ids, choices []string
+	for _, s := range r.Stalls {
+		choices = append(choices, s.ID+" ("+s.Node+")")
+		if how.Stall == "" || how.Stall == s.ID {
+			ids = append(ids, s.ID)
+		}
+	}
+	if len(ids) == 0 || len(ids) > 1 && (how.Failed || how.Result != nil) {
+		return fmt.Errorf("%w: name one of the stalls of %s: %s", ErrInvalid, r.ID, strings.Join(choices, ", "))
+	}
+
+	word := wire.Resume{Failed: how.Failed}
+	if how.Result != nil {
+		row, err := store.NewRow(&store.Blob{Given: how.Result})
+		if err == nil {
+			err = c.store().Put(ctx, r.Key, row)
+		}
+		if err != nil {
+			return err
+		}
+		word.Result = row.ID
+	}
+	for _, word.Stall = range ids {
+		if err := c.signal(ctx, r.ID, wire.ResumeSignal, word); err != nil {
+			return err
+		}
+	}
+	return confirm(ctx, func() (bool, error) {
+		now, err := c.store().RunByKey(ctx, r.Key)
+		return !slices.ContainsFunc(now.Stalls, func(s wire.Stall) bool { return slices.Contains(ids, s.ID) }), err
+	})
+}
+
+// Cancel asks a run to stop: it awaits effects in flight, cancels its calls to
+// other graphs and compensates what it did. Use [Client.Wait] to see that end.
+func (c *Client) Cancel(ctx context.Context, id string) error {
+	r, err := c.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	if r.Status.Closed() {
+		return fmt.Errorf("%w: %s has ended as %s", ErrState, id, r.Status)
+	}
+	temporal, _, err := c.Temporal()
+	if err != nil {
+		return err
+	}
+	return ended(id, temporal.CancelWorkflow(ctx, id, ""))
+}

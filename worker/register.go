@@ -1,0 +1,125 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/weir/weir/activities"
+	"github.com/weir/weir/graph"
+	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/internal/model"
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/workflows"
+)
+
+const heartbeatEvery = 2 * time.Second
+
+var errNoClient = errors.New("worker.Config.Client is required: make one with starter.Dial or starter.New")
+
+// Register adds graphs to a Temporal worker of yours, beside your own workflows.
+// Set Config.TaskQueue to that worker's queue, and give the worker a
+// WorkerStopTimeout: without one, a deploy cuts effects short.
+func Register(ctx context.Context, w worker.Registry, config Config, graphs ...graph.Any) error {
+	if config.Client == nil {
+		return errNoClient
+	}
+	if m, ok := model.FromEnv(); ok && config.Model == nil {
+		config.Model = &m
+	}
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	attributes := config.ensureSearchAttributes(ctx)
+	for _, g := range graphs {
+		env := host.Env{
+			Graph: spec.Of(g), Store: store.Of(config.Client), Model: config.Model,
+			Tokens: config.Tokens, Peers: config.Peers, Verifier: config.Verifier,
+			SearchAttributes: attributes, CheckpointEvery: config.CheckpointEvery,
+			Stopping: activity.GetWorkerStopChannel, Logger: config.Logger,
+		}
+		if err := env.Check(); err != nil {
+			return fmt.Errorf("graph %s: %w", g.Name(), err)
+		}
+		if err := env.Store.Publish(ctx, env.Graph, config.queue(g)); err != nil {
+			return fmt.Errorf("graph %s: write to the store: %w", g.Name(), err)
+		}
+		w.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: g.Name()})
+		do := beating(activities.New(env))
+		for step := range steps(env.Graph) {
+			w.RegisterActivityWithOptions(do, activity.RegisterOptions{Name: wire.ActivityName(g.Name(), step)})
+		}
+	}
+	return nil
+}
+
+func (c Config) queue(g graph.Any) string { return cmp.Or(c.TaskQueue, g.Name()) }
+
+// steps returns the names under which a graph's activities appear in history.
+func steps(g *spec.Graph) map[string]bool {
+	names := map[string]bool{"": true, spec.QuarantineTool: true}
+	for name := range g.Tools {
+		names[name] = true
+	}
+	for _, n := range g.Nodes {
+		if n.Agent != nil {
+			names[n.Name] = true
+		}
+	}
+	return names
+}
+
+// beating makes an activity send heartbeats, with no details, while it runs.
+func beating(do host.Activity) host.Activity {
+	return func(ctx context.Context, task wire.Task) (wire.Result, error) {
+		if !activity.GetInfo(ctx).IsLocalActivity {
+			ticker, done := time.NewTicker(heartbeatEvery), make(chan struct{})
+			defer close(done)
+			defer ticker.Stop()
+			go func() {
+				for {
+					select {
+					case <-ticker.C:
+						activity.RecordHeartbeat(ctx)
+					case <-done:
+						return
+					}
+				}
+			}()
+		}
+		return do(ctx, task)
+	}
+}
+
+// ensureSearchAttributes reports whether the cluster knows Weir's search
+// attributes, after adding them if it allows that. One that it does not know
+// would hang every run that set it.
+func (c Config) ensureSearchAttributes(ctx context.Context) bool {
+	temporal, namespace, err := c.Client.Temporal()
+	if err != nil || namespace == "" {
+		return false
+	}
+	known, err := temporal.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: namespace})
+	missing := map[string]enums.IndexedValueType{}
+	for _, name := range []string{wire.StatusAttribute, wire.IntegrityAttribute, wire.ConfidentialityAttribute} {
+		if known.GetCustomAttributes()[name] != enums.INDEXED_VALUE_TYPE_KEYWORD {
+			missing[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
+		}
+	}
+	if err == nil && len(missing) > 0 {
+		_, err = temporal.OperatorService().AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: missing})
+	}
+	if err != nil {
+		c.Logger.WarnContext(ctx, "runs go without search attributes, since the cluster did not register them", "error", err)
+	}
+	return err == nil
+}

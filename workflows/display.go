@@ -1,0 +1,77 @@
+package workflows
+
+import (
+	"fmt"
+	"strings"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+)
+
+// maxListed bounds the approvals that a run's details spell out.
+const maxListed = 10
+
+// display is what Temporal has been told to show of the run.
+type display struct {
+	status  wire.Status
+	label   security.Label
+	details string
+}
+
+// show keeps the run's search attributes and current details up to date.
+func (d *driver) show() {
+	m := d.machine
+	now := display{m.Run.Status, m.Run.Label, details(m.Run, m.Approvals())}
+	if now.details != d.shown.details {
+		workflow.SetCurrentDetails(d.ctx, now.details)
+		d.shown.details = now.details
+	}
+	if m.Begun != nil && m.Begun.SearchAttributes && now != d.shown {
+		// It fails only for a value of the wrong type.
+		_ = workflow.UpsertTypedSearchAttributes(d.ctx,
+			temporal.NewSearchAttributeKeyKeyword(wire.StatusAttribute).ValueSet(string(now.status)),
+			temporal.NewSearchAttributeKeyKeyword(wire.IntegrityAttribute).ValueSet(now.label.Integrity().String()),
+			temporal.NewSearchAttributeKeyKeyword(wire.ConfidentialityAttribute).ValueSet(now.label.Confidentiality().String()))
+		d.shown = now
+	}
+}
+
+// details says what the run waits for. The UI renders it as Markdown, so it
+// holds only declared names and Weir's own words: no value, and no workflow id.
+func details(r wire.Run, approvals []wire.Approval) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "**%s** · `%s`\n", r.Status, r.Label)
+	for _, a := range approvals[:min(len(approvals), maxListed)] {
+		fmt.Fprintf(&b, "\n**`%s` waits for approval** until %s.\n\n", a.Tool, a.Expires.Format("2 Jan 2006 15:04 MST"))
+		for _, v := range a.Violations {
+			fmt.Fprintf(&b, "- `%s`: %s\n", v.Kind, markdown(v.Explanation))
+		}
+		if a.Reason != nil || len(a.Violations) == 0 {
+			b.WriteString("- Its check asks for a person.\n")
+		}
+		if a.Signed {
+			fmt.Fprintf(&b, "\nIt needs a signed decision: use the inbox, or `weir approve %s`.\n", a.ID)
+			continue
+		}
+		fmt.Fprintf(&b, "\nSee its arguments with `weir approvals`. To decide, send the signal `%s` with:\n\n```json\n{\"id\":%q,\"approve\":true,\"by\":\"your name\"}\n```\n", wire.ApprovalSignal, a.ID)
+	}
+	if more := len(approvals) - maxListed; more > 0 {
+		fmt.Fprintf(&b, "\nAnd %d more: see `weir approvals`.\n", more)
+	}
+	for _, s := range r.Stalls[:min(len(r.Stalls), maxListed)] {
+		fmt.Fprintf(&b, "\n**`%s` is stalled:** %s. See `weir resume --help`.\n", s.Node, markdown(s.Failure.Message))
+	}
+	for _, c := range r.Callees[:min(len(r.Callees), maxListed)] {
+		fmt.Fprintf(&b, "\nIt waits for the run `%s`, which is %s.\n", c.ID, c.Status)
+	}
+	if r.Delay != "" {
+		fmt.Fprintf(&b, "\nIt is delayed: %s.\n", markdown(r.Delay))
+	}
+	return b.String()
+}
+
+// markdown escapes what a label's path or a message could make into a link or emphasis.
+var markdown = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "<", `\<`).Replace
