@@ -58,6 +58,11 @@ func (m *Machine) turn(j *job, turn *wire.Turn) {
 	if a.Head == "" {
 		turn.Inputs, turn.Scope = n.spec.Inputs, m.jobScope(j)
 	}
+	for _, c := range a.Calls {
+		if c.Tool == spec.InspectTool {
+			m.carry(c)
+		}
+	}
 	m.Used.Turns++ // Counted at the start, so that parallel agents cannot overshoot together.
 	m.start(&a.Unit, wire.Task{Node: n.spec.Name, Label: a.Context, Turn: turn}, How{Name: n.spec.Name, Timeout: turnTimeout}, func(r wire.Result) {
 		context := a.Context

@@ -31,6 +31,8 @@ type call struct {
 	// Cleared says that the gate has let it through, and Tried that it may have had its effect.
 	Cleared bool `json:"cleared,omitempty"`
 	Tried   bool `json:"tried,omitempty"`
+	// Record is the audit record of that decision, until a task has carried it.
+	Record *wire.Audit `json:"record,omitempty"`
 	// Round counts the times that a person has had it tried again.
 	Round int `json:"round,omitempty"`
 	// Callee is the run that it started in another graph, and Recalled says that this was told to stop.
@@ -137,6 +139,7 @@ func (m *Machine) run(c *call) {
 	}
 	tried := c.Tried
 	c.Tried = true
+	m.carry(c)
 	how := How{Name: c.Tool, Local: p.Fast, Timeout: p.Timeout}
 	m.start(&c.Unit, wire.Task{Node: node, Label: c.Context, Call: request}, how, func(r wire.Result) {
 		if r.Value != nil && p.Compensated {

@@ -72,7 +72,7 @@ func (m *Machine) auditCall(c *call, ruling wire.Ruling, who wire.Decider) {
 			record.Arguments[name] = arg
 		}
 	}
-	m.audit(record)
+	c.Record = m.audit(record)
 }
 
 // kinds lists violations briefly: "untrusted_context, confidentiality (body)".

@@ -16,13 +16,24 @@ func (m *Machine) record(step wire.Step) {
 	m.Journal.Steps = append(m.Journal.Steps, step)
 }
 
-func (m *Machine) audit(record wire.Audit) {
+// audit adds a record to the journal and returns it, or nil if the log is off.
+func (m *Machine) audit(record wire.Audit) *wire.Audit {
 	if !m.Begun.Audit {
-		return
+		return nil
 	}
 	m.Audits++
 	record.Seq, record.Time = m.Audits, m.host.Now().UTC()
 	m.Journal.Audit = append(m.Journal.Audit, record)
+	return &record
+}
+
+// carry makes sure that a call's audit record rides on the task that is about
+// to have its effect. Another task may have taken it, and be slower.
+func (m *Machine) carry(c *call) {
+	if c.Record != nil && !slices.ContainsFunc(m.Journal.Audit, func(a wire.Audit) bool { return a.Seq == c.Record.Seq }) {
+		m.Journal.Audit = append(m.Journal.Audit, *c.Record)
+	}
+	c.Record = nil
 }
 
 // survey works out the run's status from what its units wait for, and puts the
