@@ -1,0 +1,46 @@
+// Package shipped lists the agents that come with the weir command, and builds them by name.
+package shipped
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weir/weir/graph"
+	"github.com/weir/weir/security/authserver"
+	"github.com/weir/weir/security/token"
+)
+
+// Clients are the identities that the shipped agents, and whoever resumes their runs, need.
+var Clients = []authserver.Client{
+	{ID: "booking-agent", Scopes: []string{"search:invoke", "pricing:read", "reservations:write"}},
+	{ID: "search-agent", Scopes: []string{"hotels:read", "flights:read"}},
+	{ID: "recovery-worker", Scopes: []string{"agent:resume"}},
+}
+
+// Names returns the names that [Graph] knows.
+func Names() []string {
+	return []string{"booking", "search", "triage", "triage-raw", "triage-dry-run"}
+}
+
+// ClientOf returns the client that a graph signs in as, or "" if it needs no identity.
+func ClientOf(graph string) string {
+	return map[string]string{"booking": "booking-agent", "search": "search-agent"}[graph]
+}
+
+// Config connects a graph to the world. The zero Config gives a graph that can
+// be checked and drawn, but whose tools fail.
+type Config struct {
+	// SupplierURL is where booking and search find the supplier.
+	SupplierURL string
+	// Tokens are those of the graph's own client: see [ClientOf].
+	Tokens *token.Source
+	// RepoDir is the folder that triage works in: see [SampleRepo].
+	RepoDir string
+	// SignedApprovals accepts only decisions that carry a grant.
+	SignedApprovals bool
+}
+
+// Graph builds the shipped graph of that name.
+func Graph(name string, c Config) (graph.Any, error) {
+	return nil, fmt.Errorf("no shipped graph is called %q; there are %s", name, strings.Join(Names(), ", "))
+}
