@@ -99,9 +99,9 @@ func (w *work) perform(ctx context.Context) wire.Result {
 	case w.Select != nil:
 		return w.output(ctx)
 	case w.Save != nil:
-		return w.saveCheckpoint()
-	case w.Load != "":
-		return wire.Result{Page: w.blob(ctx, w.Load).Page}
+		return w.savePages()
+	case w.Load != nil:
+		return w.loadPages(ctx)
 	}
 	return wire.Result{}
 }

@@ -18,8 +18,6 @@ const (
 	agentsRow = "agents"
 	// defaultCheckpointEvery keeps a history to a few thousand events.
 	defaultCheckpointEvery = 500
-	// pageSize is well under Temporal's limit on a payload, after base64.
-	pageSize = 512 << 10
 )
 
 // begin validates and labels a run's input, and fixes its shape.
@@ -102,11 +100,4 @@ func mark(v security.Value, marks []spec.Mark, at security.Hop, declared bool) s
 		v = v.Mark(m.Path, security.Source(m.Label, at), m.Hidden)
 	}
 	return v
-}
-
-func (w *work) saveCheckpoint() (r wire.Result) {
-	for page := range slices.Chunk(w.Save, pageSize) {
-		r.Rows = append(r.Rows, w.save(&store.Blob{Page: page}))
-	}
-	return r
 }

@@ -90,3 +90,20 @@ func (w *work) output(ctx context.Context) wire.Result {
 	}
 	return wire.Result{Value: new(w.keep(w.read(ctx, scope, from)))}
 }
+
+// pageSize is well under Temporal's limit on a payload, after base64.
+const pageSize = 512 << 10
+
+func (w *work) savePages() (r wire.Result) {
+	for page := range slices.Chunk(w.Save, pageSize) {
+		r.Rows = append(r.Rows, w.save(&store.Blob{Page: page}))
+	}
+	return r
+}
+
+func (w *work) loadPages(ctx context.Context) (r wire.Result) {
+	for _, row := range w.Load {
+		r.Page = append(r.Page, w.blob(ctx, row).Page...)
+	}
+	return r
+}

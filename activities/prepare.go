@@ -46,7 +46,7 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	prepared := &wire.Prepared{
 		Args: map[string]wire.Handle{}, Holds: map[string]security.Taint{}, Bound: sortedKeys(tool.Binds),
 		Policy: tool.Policy, Version: tool.Version, Audited: tool.Audited, Attempts: tool.Attempts, Timeout: tool.Timeout,
-		Fast: tool.Fast, Compensated: tool.Compensate != nil, Peer: tool.Peer != nil,
+		Idempotent: tool.Idempotent, Fast: tool.Fast, Compensated: tool.Compensate != nil, Peer: tool.Peer != nil,
 	}
 	label := w.Label
 	for _, name := range sortedKeys(args) {

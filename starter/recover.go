@@ -50,8 +50,11 @@ func (c *Client) Resume(ctx context.Context, id string, how Resumption) error {
 	var ids, choices []string
 	for _, s := range r.Stalls {
 		choices = append(choices, s.ID+" ("+s.Node+")")
-		if how.Stall == "" || how.Stall == s.ID {
-			ids = append(ids, s.ID)
+		if how.Stall != "" && how.Stall != s.ID {
+			continue
+		}
+		if ids = append(ids, s.ID); how.Result != nil && s.Tool == wire.ModelSink {
+			return fmt.Errorf("%w: %s waits for its model, whose turn nobody can give; try it again, or mark it as failed", ErrInvalid, s.Node)
 		}
 	}
 	if len(ids) == 0 || len(ids) > 1 && (how.Failed || how.Result != nil) {

@@ -15,8 +15,12 @@ const (
 	format = 1
 	// maxInlineState is the largest state that travels in the checkpoint itself.
 	maxInlineState = 256 << 10
-	// maxCarried bounds the signals of each kind that a checkpoint carries unread.
-	maxCarried = 48
+	// maxCarried bounds the signals that a checkpoint carries unread.
+	maxCarried = 16
+	// maxEvents is the length of history at which a run that only gets signals makes a checkpoint.
+	maxEvents = 10_000
+	// fewTasks is the least progress that is worth a checkpoint which was not asked for.
+	fewTasks = 20
 )
 
 // A checkpoint is what one Temporal run hands to the next.
@@ -32,30 +36,34 @@ type checkpoint struct {
 
 // checkpointDue is never true before the machine has advanced, so each Temporal run makes progress.
 func (d *driver) checkpointDue() bool {
-	m := d.machine
-	if m.Begun == nil || m.Run.Status.Closed() {
+	m, info := d.machine, workflow.GetInfo(d.ctx)
+	if !d.advanced || m.Begun == nil || m.Run.Status.Closed() || m.Started() < d.notBefore {
 		return false
 	}
-	// The server's hint lags behind local activities, which the count does not.
-	return m.Started() >= m.Begun.CheckpointEvery || d.advanced && workflow.GetInfo(d.ctx).GetContinueAsNewSuggested()
+	// The server's hint lags behind local activities, and reading a large checkpoint alone can trip it.
+	return m.Started() >= m.Begun.CheckpointEvery || info.GetCurrentHistoryLength() > maxEvents ||
+		m.Started() >= fewTasks && info.GetContinueAsNewSuggested()
 }
 
 // checkpoint ends this Temporal run, once the machine is idle.
 func (d *driver) checkpoint(cancellable workflow.Context) error {
-	state, err := json.Marshal(d.machine.Snapshot())
-	if err != nil {
-		panic(err)
+	for {
+		state, err := json.Marshal(d.machine.Snapshot())
+		if err != nil {
+			panic(err)
+		}
+		next := checkpoint{Format: format, State: state}
+		if len(state) > maxInlineState {
+			next.State = nil
+			next.Pages = d.await(wire.Task{Run: d.machine.Run.Key, Save: state}, interp.How{Name: "checkpoint", Local: true}).Rows
+		}
+		// Nothing may yield between here and the return: a signal that came later would be lost.
+		next.Signals, next.Cancelled = d.receive(), cancellable.Err() != nil
+		if next.Signals.count() <= maxCarried {
+			return workflow.NewContinueAsNewError(d.ctx, d.graph, json.RawMessage("null"), next)
+		}
+		d.deliver(next.Signals)
 	}
-	next := checkpoint{Format: format, State: state}
-	if len(state) > maxInlineState {
-		next.State = nil
-		next.Pages = d.await(wire.Task{Run: d.machine.Run.Key, Save: state}, interp.How{Name: "checkpoint", Local: true}).Rows
-	}
-	// Nothing may yield from here on: a signal that came later would be lost.
-	next.Signals, next.Cancelled = d.receive(), cancellable.Err() != nil
-	next.Signals.Decisions = next.Signals.Decisions[:min(len(next.Signals.Decisions), maxCarried)]
-	next.Signals.Resumes = next.Signals.Resumes[:min(len(next.Signals.Resumes), maxCarried)]
-	return workflow.NewContinueAsNewError(d.ctx, d.graph, json.RawMessage("null"), next)
 }
 
 // restore makes the machine from a checkpoint. One that cannot be read panics,
@@ -66,7 +74,7 @@ func (d *driver) restore(saved json.RawMessage) {
 		panic(fmt.Sprintf("this worker reads checkpoints of format %d, and this one is of format %d: upgrade Weir", format, last.Format))
 	}
 	for _, page := range last.Pages {
-		last.State = append(last.State, d.await(wire.Task{Run: workflow.GetInfo(d.ctx).FirstRunID, Load: page}, interp.How{Name: "restore"}).Page...)
+		last.State = append(last.State, d.await(wire.Task{Run: workflow.GetInfo(d.ctx).FirstRunID, Load: []string{page}}, interp.How{Name: "restore"}).Page...)
 	}
 	var state interp.State
 	if err := json.Unmarshal(last.State, &state); err != nil {

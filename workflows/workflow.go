@@ -25,6 +25,8 @@ type driver struct {
 	// woken says that something has happened since the machine last advanced.
 	woken    bool
 	advanced bool
+	// notBefore puts the next checkpoint off until so many tasks have started.
+	notBefore int
 
 	approvals, resumes workflow.ReceiveChannel
 	alarm              time.Time
@@ -73,7 +75,12 @@ func (d *driver) drive(cancellable workflow.Context) (wire.Run, error) {
 	cancelled, draining := false, false
 	for {
 		d.woken = false
-		d.deliver(d.receive())
+		received := d.receive()
+		d.deliver(received)
+		if draining && received.count() > 0 && !m.Idle() {
+			// A person is not kept waiting behind a slow step in another branch.
+			draining, d.notBefore = false, m.Started()+min(fewTasks, 3*m.Begun.CheckpointEvery)
+		}
 		if cancellable.Err() != nil && !cancelled {
 			cancelled = true
 			m.Cancel()
@@ -136,6 +143,8 @@ type signals struct {
 	Decisions []wire.Decision `json:"decisions,omitempty"`
 	Resumes   []wire.Resume   `json:"resumes,omitempty"`
 }
+
+func (s signals) count() int { return len(s.Decisions) + len(s.Resumes) }
 
 func (d *driver) receive() signals {
 	return signals{drain[wire.Decision](d.approvals), drain[wire.Resume](d.resumes)}

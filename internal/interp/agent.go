@@ -104,6 +104,7 @@ func (m *Machine) turnFailed(j *job, f *wire.Failure, step wire.Step) {
 	switch {
 	case m.retry(&a.Unit, f, spec.DefaultAttempts, step):
 	case f.Kind == wire.NotAttempted || mendable(f) && !j.node.catches:
+		step.Tool = wire.ModelSink
 		m.stall(&a.Unit, f, step, "")
 	default:
 		if f.Kind == wire.Refused {

@@ -145,6 +145,7 @@ func (m *Machine) run(c *call) {
 		if r.Value != nil && p.Compensated {
 			done := wire.Call{ID: c.ID, Tool: c.Tool, Args: p.Args, Undo: r.Value}
 			m.Undo = append(m.Undo, &undo{Node: node, Call: done, Label: c.label(), Timeout: p.Timeout})
+			m.wake(&m.Unit)
 		}
 		step := flagged(c.step(wire.EventDone, ""), r)
 		step.Tokens = r.Tokens
@@ -164,6 +165,9 @@ func (m *Machine) run(c *call) {
 			m.record(step)
 			m.settle(c, wire.Outcome{Failure: f})
 		default:
+			if f.Kind == wire.NotAttempted || f.Kind == wire.Transient && !p.Idempotent {
+				c.Tried = tried // This attempt is known to have had no effect.
+			}
 			m.failed(c, f)
 		}
 	})
@@ -178,7 +182,7 @@ func (m *Machine) failed(c *call, f *wire.Failure) {
 	if m.retry(&c.Unit, f, attempts, c.step("", "")) {
 		return
 	}
-	if f.Kind == wire.Transient && c.inDoubt() && attempts > 1 {
+	if f.Kind == wire.Transient && c.inDoubt() && c.Prepared.Idempotent {
 		// Only its answer may have been lost, and then nothing would undo its effect.
 		f = &wire.Failure{Kind: wire.Unknown, Message: f.Message + ", so whether it had its effect is unknown", Detail: f.Detail}
 	}

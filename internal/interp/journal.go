@@ -61,7 +61,7 @@ func (m *Machine) survey() {
 		}
 		same := now.Status == m.Run.Status && now.Delay == m.Run.Delay && slices.Equal(now.Callees, m.Run.Callees) &&
 			slices.EqualFunc(now.Stalls, m.Run.Stalls, func(a, b wire.Stall) bool { return a.ID == b.ID })
-		m.Run, m.stale = now, m.stale || !same
+		m.Run, m.stale, m.urgent = now, m.stale || !same, m.urgent || !same
 	}
 	if m.stale {
 		m.Run.Version++
@@ -89,7 +89,7 @@ func (m *Machine) takeJournal() *wire.Journal {
 		return nil
 	}
 	taken := m.Journal
-	m.Journal = wire.Journal{}
+	m.Journal, m.urgent = wire.Journal{}, false
 	return &taken
 }
 
@@ -98,7 +98,7 @@ func (m *Machine) returnJournal(j *wire.Journal) {
 	if j == nil {
 		return
 	}
-	m.stale = m.stale || j.Run != nil
+	m.stale, m.urgent = m.stale || j.Run != nil, true
 	m.Journal.Steps = slices.Concat(j.Steps, m.Journal.Steps)
 	m.Journal.Audit = slices.Concat(j.Audit, m.Journal.Audit)
 	m.Journal.Approvals = slices.Concat(j.Approvals, m.Journal.Approvals)
@@ -108,8 +108,11 @@ func (m *Machine) returnJournal(j *wire.Journal) {
 // take it along and somebody may be waiting for it.
 func (m *Machine) flush() {
 	m.survey()
+	if m.Run.Status.Closed() && !m.Idle() {
+		return // Whoever reads that the run has ended must find all its records.
+	}
 	n := m.unwritten()
-	awaited := m.Idle() || len(m.Journal.Approvals) > 0 || m.Journal.Run != nil && m.Run.Status != wire.Running
+	awaited := m.Idle() || len(m.Journal.Approvals) > 0 || m.urgent
 	preparing := slices.ContainsFunc(m.inFlight, func(f *flight) bool { return f.how.Local })
 	if n >= maxUnwritten || n > 0 && awaited && !preparing {
 		m.start(new(unit), wire.Task{Label: labelOnly(m.Run.Label)}, How{Name: "record"}, func(wire.Result) {})

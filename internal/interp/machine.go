@@ -53,6 +53,8 @@ type State struct {
 	Used spec.Limits `json:"used"`
 	// Undo lists the finished calls that can be compensated, oldest first.
 	Undo []*undo `json:"undo,omitempty"`
+	// Folded names the pages that hold still older ones.
+	Folded [][]string `json:"folded,omitempty"`
 	// Ending is the status that the run is winding down to, once it fails or is cancelled.
 	Ending wire.Status `json:"ending,omitempty"`
 	Unit   unit        `json:"unit,omitzero"`
@@ -77,6 +79,7 @@ type Machine struct {
 	parked   []*unit // Units that wait for the clock, a person or another graph.
 	inFlight []*flight
 	started  int
+	urgent   bool // What the run waits for has changed, and the store does not know.
 	stale    bool // Run has changed since it last went into the journal.
 }
 
@@ -90,7 +93,7 @@ func New(host Host, key, id, graph string, input json.RawMessage) *Machine {
 
 // Restore returns the machine of a run whose state was taken while it was [Machine.Idle].
 func Restore(host Host, s State) *Machine {
-	m := &Machine{State: s, host: host}
+	m := &Machine{State: s, host: host, urgent: s.Journal.Run != nil}
 	m.attach(&m.Unit, m.stepRun)
 	if m.Begun != nil {
 		m.link()

@@ -6,7 +6,7 @@ import (
 	"github.com/weir/weir/internal/wire"
 )
 
-// foldAt is how many finished items a map holds before it moves them to the store.
+// foldAt is how many finished items, or calls to compensate, the state holds before they move to the store.
 const foldAt = 100
 
 // A mapping is the progress of a node over its list.

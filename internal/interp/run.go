@@ -1,20 +1,10 @@
 package interp
 
 import (
-	"time"
-
 	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 )
-
-// An undo is a finished call, as its compensation needs it.
-type undo struct {
-	Node    string         `json:"node"`
-	Call    wire.Call      `json:"call"`
-	Label   security.Taint `json:"label"`
-	Timeout time.Duration  `json:"timeout"`
-}
 
 // stepRun starts the run, and ends it once its nodes are at rest.
 func (m *Machine) stepRun() {
@@ -24,9 +14,13 @@ func (m *Machine) stepRun() {
 		m.begin()
 	case m.Ending == "" && m.open == 0:
 		m.complete()
+	case m.Ending == "" && len(m.Undo) >= foldAt:
+		m.foldUndo()
 	case m.Ending == "" || m.active > 0:
 	case len(m.Undo) > 0:
 		m.compensate(m.Undo[len(m.Undo)-1])
+	case len(m.Folded) > 0:
+		m.unfoldUndo()
 	default:
 		m.close(m.Ending)
 	}
@@ -82,33 +76,6 @@ func (m *Machine) end(status wire.Status, f *wire.Failure) {
 		m.wake(u)
 	}
 	m.wake(&m.Unit)
-}
-
-// compensate undoes one call. The decision that let the call run covers this too.
-func (m *Machine) compensate(u *undo) {
-	step := wire.Step{Node: u.Node, Tool: u.Call.Tool, Event: wire.EventCompensated, Label: u.Label.Label()}
-	finish := func() {
-		m.Undo = m.Undo[:len(m.Undo)-1]
-		m.release(&m.Unit)
-		m.record(step)
-		m.wake(&m.Unit)
-	}
-	switch {
-	case m.Unit.saidFailed("") != nil:
-		step.Event, step.Note = wire.EventFailed, "a person gave up its compensation"
-		finish()
-	case m.Unit.given() != "":
-		step.Note = "by a person"
-		finish()
-	default:
-		m.start(&m.Unit, wire.Task{Node: u.Node, Label: u.Label, Call: &u.Call}, How{Name: u.Call.Tool, Timeout: u.Timeout}, func(r wire.Result) {
-			if r.Failure == nil {
-				finish()
-			} else if !m.retry(&m.Unit, r.Failure, spec.DefaultAttempts, step) {
-				m.stall(&m.Unit, r.Failure, step, u.Call.ID)
-			}
-		})
-	}
 }
 
 // flagged adds to a step what the heuristic layers found in its result.

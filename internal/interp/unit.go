@@ -137,7 +137,7 @@ func (m *Machine) stall(u *unit, f *wire.Failure, step wire.Step, call string) {
 // Resume applies a person's word to a stalled step. Any other changes nothing.
 func (m *Machine) Resume(word wire.Resume) {
 	for _, u := range m.parked {
-		if u.Stall == nil || u.Stall.ID != word.Stall || word.Failed && word.Result != "" {
+		if u.Stall == nil || u.Stall.ID != word.Stall || word.Result != "" && (word.Failed || u.Stall.Tool == wire.ModelSink) {
 			continue
 		}
 		note := "to be tried again"

@@ -23,7 +23,7 @@ type Blob struct {
 	// List is what a map runs over, and Items are some of its outputs.
 	List  []security.Value `json:"list,omitempty"`
 	Items []wire.Item      `json:"items,omitempty"`
-	// Page is a piece of a large checkpoint.
+	// Page is a piece of state that is too large for a checkpoint.
 	Page []byte `json:"page,omitempty"`
 }
 

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // The driver "pgx".
 	"github.com/pressly/goose/v3"
@@ -47,7 +48,13 @@ func Open(ctx context.Context, location string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
-	if err := s.migrate(ctx); err != nil {
+	err = s.migrate(ctx)
+	for try := 1; err != nil && s.dialect == goose.DialectSQLite3 && try <= 4; try++ {
+		// SQLite has no lock for migrations, so another process may just have made the tables.
+		time.Sleep(time.Duration(try) * 50 * time.Millisecond)
+		err = s.migrate(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store: %w", err), s.Close())
 	}
 	return s, nil

@@ -26,9 +26,9 @@ type Task struct {
 	Split   *Select  `json:"split,omitempty"`
 	Gather  *Gather  `json:"gather,omitempty"`
 	Select  *Select  `json:"select,omitempty"`
-	// Save stores a large checkpoint in pages, and Load reads one page back.
-	Save []byte `json:"save,omitempty"`
-	Load string `json:"load,omitempty"`
+	// Save stores some of the run's state in pages, and Load reads pages back.
+	Save []byte   `json:"save,omitempty"`
+	Load []string `json:"load,omitempty"`
 
 	// Journal is written before the operation starts.
 	Journal *Journal `json:"journal,omitempty"`
@@ -175,6 +175,7 @@ type Prepared struct {
 	Audited     []string        `json:"audited,omitempty"`
 	Attempts    int             `json:"attempts"`
 	Timeout     time.Duration   `json:"timeout"`
+	Idempotent  bool            `json:"idempotent,omitempty"`
 	Fast        bool            `json:"fast,omitempty"`
 	Compensated bool            `json:"compensated,omitempty"`
 	Peer        bool            `json:"peer,omitempty"`
