@@ -1,0 +1,137 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/security"
+)
+
+// A gate is all that can come before [security.Judge] at one sink.
+type gate struct {
+	node    *node
+	tool    string
+	kind    SinkKind
+	policy  security.Policy
+	checked bool
+	context facts
+	args    []argument
+	// offered is what a model is shown as far as its cap allows.
+	offered facts
+	hiding  bool
+}
+
+func (g *gate) sink() Sink {
+	s := Sink{Node: g.node.Name, Tool: g.tool, Kind: g.kind, Cap: g.policy.Cap, Checked: g.checked, Prediction: g.predict(notCaller), Paths: []Path{}}
+	all := union(g.context, g.offered)
+	for _, arg := range g.args {
+		all = union(all, arg.holds)
+	}
+	seen := map[Source]bool{}
+	for _, first := range all {
+		if seen[first.source] {
+			continue
+		}
+		seen[first.source] = true
+		same := func(f fact) bool { return f.source == first.source }
+		p := Path{Source: first.source, Label: all.where(same).label(), Via: first.via.nodes(), Prediction: g.predict(same)}
+		if notCaller(first) {
+			p.Why = g.why(p, same)
+			s.Paths = append(s.Paths, p)
+		} else if len(p.Violations) > 0 {
+			s.OverHTTP = new(g.predict(func(fact) bool { return true }))
+		}
+	}
+	return s
+}
+
+// call returns a call that is labelled with all the chosen facts at once.
+func (g *gate) call(chosen func(fact) bool) security.Call {
+	c := security.Call{Context: g.context.where(chosen).label()}
+	for _, arg := range g.args {
+		c.Arguments = append(c.Arguments, security.Argument{Name: arg.name, Label: arg.holds.where(chosen).label(), Bound: arg.bound})
+	}
+	if g.checked {
+		c.Check = security.CheckAllow
+	}
+	return c
+}
+
+// predict asks the gate about the best call that the chosen facts allow, and the worst.
+func (g *gate) predict(chosen func(fact) bool) (p Prediction) {
+	call := g.call(chosen)
+	// A whole call names only its most confidential part, which need not be in every call.
+	p.Violations = security.Judge(g.policy, security.Call{Context: call.Context}).Violations
+	for _, arg := range call.Arguments {
+		p.Violations = append(p.Violations, security.Judge(g.policy, security.Call{Arguments: []security.Argument{arg}}).Violations...)
+	}
+	best := security.Judge(g.policy, g.call(func(f fact) bool { return f.sure && chosen(f) })).Outcome
+	switch worst := security.Judge(g.policy, call).Outcome; {
+	case best == security.Blocked:
+		p.Outcome = Blocked
+	case best == security.Ask:
+		p.Outcome = AlwaysAsks
+	case worst == security.Blocked:
+		p.Outcome = MayBlock
+	case worst == security.Ask || g.checked:
+		p.Outcome = MayAsk
+	case worst == security.Unenforced:
+		p.Outcome = DryRun
+	default:
+		p.Outcome = Runs
+	}
+	return p
+}
+
+// why puts a path's prediction into words.
+func (g *gate) why(p Path, chosen func(fact) bool) string {
+	if len(p.Violations) == 0 {
+		return g.whyNot(p)
+	}
+	var decides bool
+	var filled []string
+	for _, v := range p.Violations {
+		switch {
+		case v.Argument == "":
+			decides = true
+		case v.Argument == AnyArgument:
+			filled = append(filled, "any argument")
+		case !slices.Contains(filled, v.Argument):
+			filled = append(filled, v.Argument)
+		}
+	}
+	var ways []string
+	switch {
+	case !decides:
+	case len(g.node.control.where(chosen)) > 0:
+		ways = append(ways, "decides whether "+g.node.Name+" runs")
+	case g.hiding && p.Label.Integrity() == security.Untrusted:
+		ways = append(ways, "decides the call if the model inspects it")
+	default:
+		ways = append(ways, "decides the call once the model has read it")
+	}
+	if len(filled) > 0 {
+		ways = append(ways, "can be in "+strings.Join(slices.Compact(filled), ", "))
+	}
+	why := "it " + strings.Join(ways, ", and ")
+	if !security.Cleared(g.policy.Cap, p.Label) {
+		why += "; the cap is " + g.policy.Cap.String()
+	}
+	if g.checked && security.Judge(g.policy, g.call(chosen)).Outcome == security.Waived {
+		why += "; the check can allow that"
+	}
+	return why
+}
+
+func (g *gate) whyNot(p Path) string {
+	switch {
+	case !security.Cleared(g.policy.Cap, p.Label):
+		return fmt.Sprintf("it stays hidden, since the cap is %s", g.policy.Cap)
+	case p.Label.Integrity() == security.Trusted || g.kind == ToModel:
+		return "it is within the cap"
+	case g.policy.AcceptsUntrusted:
+		return g.tool + " accepts untrusted data"
+	}
+	return "it reaches only arguments that may be untrusted"
+}

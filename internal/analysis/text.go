@@ -1,0 +1,129 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/text"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+)
+
+// String returns the outcome in words.
+func (o Outcome) String() string {
+	if o == DryRun {
+		return "runs (dry run)"
+	}
+	return strings.ReplaceAll(string(o), "_", " ")
+}
+
+// String names the source.
+func (s Source) String() string {
+	switch {
+	case s.Kind == FromError:
+		return "an error of " + cmp.Or(s.Tool, "the model of "+s.Node)
+	case s.Kind == FromQuarantine:
+		return spec.QuarantineTool + " in " + s.Node
+	case s.Field != "":
+		return cmp.Or(s.Tool, string(s.Kind)) + "." + s.Field
+	}
+	return cmp.Or(s.Tool, string(s.Kind))
+}
+
+// incidental sources are in nearly every graph, whatever it declares.
+func (s Source) incidental() bool { return s.Kind == FromError || s.Kind == FromQuarantine }
+
+func (s Sink) title() string {
+	switch {
+	case s.Tool == wire.ModelSink:
+		return s.Node + " > its model"
+	case s.Kind == ToGraph:
+		return s.Node + " > graph " + s.Tool
+	case s.Node == s.Tool:
+		return s.Tool
+	}
+	return s.Node + " > " + s.Tool
+}
+
+// WriteText writes the report for a person at a terminal.
+func (r Report) WriteText(w io.Writer) error {
+	var b strings.Builder
+	line := func(format string, args ...any) { b.WriteString(text.Visible(fmt.Sprintf(format, args...)) + "\n") }
+	line("%s: where untrusted and non-public data can go", r.Graph)
+	overHTTP := map[Outcome][]string{}
+	for _, s := range r.Sinks {
+		line("")
+		s.writeText(line)
+		if s.OverHTTP != nil && s.OverHTTP.Outcome != s.Outcome {
+			overHTTP[s.OverHTTP.Outcome] = append(overHTTP[s.OverHTTP.Outcome], s.title())
+		}
+	}
+	line("")
+	line("The result is at most %s.", r.Result)
+	if len(overHTTP) > 0 {
+		but := ""
+		if len(r.TrustedCallers) > 0 {
+			but = " but " + strings.Join(r.TrustedCallers, ", ")
+		}
+		line("")
+		line("Every HTTP caller%s is untrusted. In a run that one starts:", but)
+		for _, o := range []Outcome{Blocked, MayBlock, AlwaysAsks, MayAsk, DryRun} {
+			if titles := overHTTP[o]; titles != nil {
+				line("  %s: %s", o, strings.Join(titles, ", "))
+			}
+		}
+	}
+	for _, warning := range r.Warnings {
+		line("")
+		line("Warning: %s.", warning.Message)
+	}
+	line("")
+	line("Declarations do not show these, which can add violations:")
+	for _, unseen := range r.Unseen {
+		line("  %s", unseen)
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func (s Sink) writeText(line func(string, ...any)) {
+	checked := ""
+	if s.Checked {
+		checked = " (has a check)"
+	}
+	line("%s: %s%s", s.title(), s.Outcome, checked)
+	var incidental []string
+	var outcome Outcome
+	for _, p := range s.Paths {
+		way := strings.Join(append([]string{p.Source.String()}, p.Via...), " > ")
+		switch {
+		case p.Source.incidental() && len(p.Violations) > 0:
+			if !slices.Contains(incidental, p.Source.String()) {
+				incidental, outcome = append(incidental, p.Source.String()), p.Outcome
+			}
+		case p.Source.incidental():
+		case len(p.Violations) == 0:
+			line("  from %s (%s): %s", way, p.Label, p.Why)
+		default:
+			line("  from %s (%s): %s, for %s", way, p.Label, p.Outcome, kinds(p.Violations))
+			line("    %s", p.Why)
+		}
+	}
+	if len(incidental) > 0 {
+		line("  from the untrusted text of %s: %s", strings.Join(incidental, ", "), outcome)
+	}
+}
+
+func kinds(violations []security.Violation) string {
+	var names []string
+	for _, v := range violations {
+		if !slices.Contains(names, string(v.Kind)) {
+			names = append(names, string(v.Kind))
+		}
+	}
+	return strings.Join(names, ", ")
+}
