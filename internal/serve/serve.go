@@ -1,5 +1,5 @@
 // Package serve is what Weir's long-running commands share: where they listen,
-// TLS, time limits, their log, and waiting for what they depend on.
+// TLS, time limits, and waiting for what they depend on.
 package serve
 
 import (
@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -33,8 +32,6 @@ type Options struct {
 	Listen string
 	// CertFile and KeyFile are PEM files. With neither, the server speaks plain HTTP.
 	CertFile, KeyFile string
-	// LogFormat is text or json. Empty means text.
-	LogFormat string
 }
 
 // Flags binds the options to a command's flags.
@@ -42,7 +39,6 @@ func (o *Options) Flags(flags *pflag.FlagSet, listen string) {
 	flags.StringVar(&o.Listen, "listen", listen, "the `HOST:PORT` to serve on")
 	flags.StringVar(&o.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`")
 	flags.StringVar(&o.KeyFile, "tls-key", "", "the certificate's private key, a PEM `FILE`")
-	flags.StringVar(&o.LogFormat, "log-format", "text", "text or json")
 }
 
 // A Server has its port, and has yet to serve.
@@ -56,17 +52,9 @@ type Server struct {
 }
 
 // Open checks the options and takes the port, so that a mistake shows before
-// any waiting. The server logs to log. The caller closes it.
-func (o Options) Open(ctx context.Context, log io.Writer) (*Server, error) {
-	s := &Server{URL: "http://"}
-	switch o.LogFormat {
-	case "", "text":
-		s.Logger = slog.New(slog.NewTextHandler(log, nil))
-	case "json":
-		s.Logger = slog.New(slog.NewJSONHandler(log, nil))
-	default:
-		return nil, fmt.Errorf("--log-format is text or json, not %q", o.LogFormat)
-	}
+// any waiting. The caller closes it.
+func (o Options) Open(ctx context.Context, logger *slog.Logger) (*Server, error) {
+	s := &Server{URL: "http://", Logger: logger}
 	if (o.CertFile == "") != (o.KeyFile == "") {
 		return nil, errors.New("give both --tls-cert and --tls-key, or neither")
 	}
