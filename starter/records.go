@@ -23,6 +23,8 @@ type Step struct {
 	Event string         `json:"event"`
 	Label security.Label `json:"label"`
 	Note  string         `json:"note,omitempty"`
+	// Callee is the id of the run that the call started in another graph.
+	Callee string `json:"callee,omitempty"`
 	// Rules are the heuristic rules that matched.
 	Rules        []string `json:"rules,omitempty"`
 	InputTokens  int      `json:"input_tokens,omitempty"`
@@ -41,7 +43,7 @@ func (c *Client) Steps(ctx context.Context, id string, after int) ([]Step, error
 		if s.Seq != after+1+i { // The one between is still on its way.
 			break
 		}
-		steps = append(steps, Step{s.Seq, s.Time, s.Node, s.Tool, string(s.Event), s.Label, s.Note, s.Rules, s.Tokens.Input, s.Tokens.Output})
+		steps = append(steps, Step{s.Seq, s.Time, s.Node, s.Tool, string(s.Event), s.Label, s.Note, s.Callee, s.Rules, s.Tokens.Input, s.Tokens.Output})
 	}
 	return steps, err
 }

@@ -68,7 +68,11 @@ func (c *call) label() security.Taint {
 }
 
 func (c *call) step(event wire.Event, note string) wire.Step {
-	return wire.Step{Node: c.job.node.spec.Name, Tool: c.Tool, Event: event, Label: c.label().Label(), Note: note}
+	step := wire.Step{Node: c.job.node.spec.Name, Tool: c.Tool, Event: event, Label: c.label().Label(), Note: note}
+	if c.Callee != nil {
+		step.Callee = c.Callee.ID
+	}
+	return step
 }
 
 // inDoubt reports whether dropping the call now could leave an effect behind

@@ -35,6 +35,8 @@ type Endpoints struct {
 	Agents     string `json:"agents"`
 	Console    string `json:"console"`
 	Supplier   string `json:"supplier"`
+	// Transient says that the stack is one weir run's own, and ends with it.
+	Transient bool `json:"transient,omitempty"`
 	// OfflineModel says that the shipped agents run on the offline model.
 	OfflineModel bool `json:"offline_model"`
 }

@@ -78,6 +78,8 @@ type Step struct {
 	Tool  string         `json:"tool,omitempty"`
 	Event Event          `json:"event"`
 	Label security.Label `json:"label"`
+	// Callee is the id of the run that the call started in another graph.
+	Callee string `json:"callee,omitempty"`
 	// Note is in Weir's own words.
 	Note   string   `json:"note,omitempty"`
 	Tokens Tokens   `json:"tokens,omitzero"`
