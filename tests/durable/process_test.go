@@ -1,0 +1,5 @@
+package durable_test
+
+const roleVariable = "WEIR_TEST_ROLE"
+
+func play(string) {}
