@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
@@ -103,12 +104,14 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	if err != nil {
 		return "", err
 	}
+	trace := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, trace)
 	now := time.Now().UTC()
 	started, err := temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: id, TaskQueue: start.Queue,
 		WorkflowIDReusePolicy:                    enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
-	}, g.Name(), wire.Envelope{Ref: row.ID})
+	}, g.Name(), wire.Envelope{Ref: row.ID, Trace: trace["traceparent"]})
 	if _, taken := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); taken {
 		return "", errors.Join(exists, c.store().Unstage(ctx, id, row.ID))
 	} else if err != nil {

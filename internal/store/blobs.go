@@ -23,6 +23,8 @@ type Blob struct {
 	// List is what a map runs over, and Items are some of its outputs.
 	List  []security.Value `json:"list,omitempty"`
 	Items []wire.Item      `json:"items,omitempty"`
+	// Trace is the W3C trace context of the run's own span.
+	Trace string `json:"trace,omitempty"`
 	// Page is a piece of state that is too large for a checkpoint.
 	Page []byte `json:"page,omitempty"`
 }

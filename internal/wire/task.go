@@ -101,6 +101,8 @@ type Begin struct {
 // An Envelope stands for input that is in the store, and not in history.
 type Envelope struct {
 	Ref string `json:"weir_input_ref"`
+	// Trace is the W3C trace context of whoever started the run.
+	Trace string `json:"traceparent,omitempty"`
 }
 
 // Staged is the row that an [Envelope] or a [Resume] names.
