@@ -54,7 +54,9 @@ func Register(ctx context.Context, w worker.Registry, config Config, graphs ...g
 			return fmt.Errorf("graph %s: write to the store: %w", g.Name(), err)
 		}
 		w.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: g.Name()})
-		do := beating(activities.New(env))
+		w.RegisterWorkflowWithOptions(workflows.Notice, workflow.RegisterOptions{Name: noticeName(g.Name())})
+		w.RegisterActivityWithOptions(config.deliver, activity.RegisterOptions{Name: noticeName(g.Name())})
+		do := beating(config.notifying(activities.New(env)))
 		for step := range steps(env.Graph) {
 			w.RegisterActivityWithOptions(do, activity.RegisterOptions{Name: wire.ActivityName(g.Name(), step)})
 		}

@@ -2,6 +2,8 @@
 //
 // [Run] hosts them on Temporal workers of their own until it is told to stop.
 // [Register] adds them to a Temporal worker of yours. [Handler] is their HTTP door.
+//
+// Metrics and traces go to OpenTelemetry's global providers, if the program sets them.
 package worker
 
 import (
@@ -35,6 +37,13 @@ type Config struct {
 	// Verifier checks the grants of approvals and the tokens at the door. Graphs
 	// without signed approvals or a door need none.
 	Verifier *token.Verifier
+
+	// Notify is told when a call waits for approval, an approval expires or a run
+	// stalls. It is called at least once for each, and again after an error, for
+	// up to a week; no run waits for it. See [Webhook]. Nil means no notices.
+	Notify func(context.Context, Notice) error
+	// InboxURL is the address of weir console, which notices link to. Empty means no links.
+	InboxURL string
 
 	// CheckpointEvery is how many activities a new run starts between two
 	// checkpoints. Zero means 500.
