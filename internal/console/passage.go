@@ -1,0 +1,68 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/weir/weir/internal/text"
+	"github.com/weir/weir/security/guard"
+)
+
+// maxShown is how many characters of a value a page shows, until it is asked for the whole.
+const maxShown = 2000
+
+// A passage is somebody else's text, made safe to read.
+type passage struct {
+	Pieces []piece
+	// Omitted counts the characters after the last piece.
+	Omitted int
+}
+
+// A piece is marked as suspicious if it has the Rule that matched it.
+type piece struct{ Text, Rule string }
+
+// quote shows a string as its text, and any other JSON indented.
+func quote(value json.RawMessage, whole bool) passage {
+	var s string
+	if !bytes.HasPrefix(value, []byte(`"`)) || json.Unmarshal(value, &s) != nil {
+		var indented bytes.Buffer
+		if s = string(value); json.Indent(&indented, value, "", "  ") == nil {
+			s = indented.String()
+		}
+	}
+	return quoteText(s, whole)
+}
+
+func quoteText(s string, whole bool) (p passage) {
+	if length := utf8.RuneCountInString(s); length > maxShown && !whole {
+		end := 0
+		for range maxShown {
+			_, size := utf8.DecodeRuneInString(s[end:])
+			end += size
+		}
+		s, p.Omitted = s[:end], length-maxShown
+	}
+	at := 0
+	add := func(end int, rule string) {
+		if end > at {
+			p.Pieces, at = append(p.Pieces, piece{visibleLines(s[at:end]), rule}), end
+		}
+	}
+	for _, f := range guard.Scan(s) {
+		add(f.Start, "")
+		add(f.End, f.Rule)
+	}
+	add(len(s), "")
+	return p
+}
+
+// visibleLines keeps line breaks, which inside a value's box can forge nothing.
+func visibleLines(s string) string {
+	lines := strings.Split(s, "\n")
+	for i, line := range lines {
+		lines[i] = text.Visible(line)
+	}
+	return strings.Join(lines, "\n")
+}
