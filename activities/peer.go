@@ -25,10 +25,12 @@ const (
 	peerTimeout = time.Minute
 	// awaitFor is how long one task waits for a change in the callee.
 	awaitFor = 5 * time.Minute
+	// maxParts bounds the labels that are applied one by one, since each takes a pass over the answer.
+	maxParts = 256
 )
 
-// calleeID matches the ids that a door gives runs. A peer cannot put anything else in history.
-var calleeID = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}-[a-z0-9]{20,32}$`)
+// calleeID matches the ids that a door gives runs, and captures the graph's name.
+var calleeID = regexp.MustCompile(`^(.+)-[a-z0-9]{20,32}$`)
 
 // startPeer starts a run of another graph. The call's id makes a repeat the same run.
 func (w *work) startPeer(ctx context.Context, inv *invocation, args json.RawMessage) wire.Result {
@@ -97,10 +99,13 @@ func (w *work) askPeer(ctx context.Context, inv *invocation, method, path string
 	if _, err := w.Tokens.Token(bounded, graph, graph+":invoke"); errors.Is(err, token.ErrUnavailable) {
 		return authDown()
 	} else if w.fail(ctx.Err()); err != nil {
-		return refused(wire.NotAttempted, "was not called, since the auth service refused this graph a token for it", err.Error())
+		return refused(wire.NotAttempted, "cannot be called, since the auth service refused this graph a token for it", err.Error())
 	}
 	resp, err := w.Tokens.Client(graph, graph+":invoke").Do(req)
 	if w.fail(ctx.Err()); err != nil {
+		if w.fault == nil { // A wrong address or an untrusted certificate shows nowhere else.
+			w.Logger.WarnContext(ctx, "another graph cannot be reached", "graph", w.Graph.Name, "callee", graph, "error", err)
+		}
 		return failure(wire.Unavailable, "%s cannot be reached", graph)
 	}
 	defer resp.Body.Close()
@@ -124,11 +129,20 @@ func (w *work) askPeer(ctx context.Context, inv *invocation, method, path string
 	return w.peerAnswer(inv, answer)
 }
 
+// runOf reports whether id can be a run of graph. So a peer can neither put its
+// own text in history, nor have a resume led to a run of some third graph.
+func runOf(graph, id string) bool {
+	match := calleeID.FindStringSubmatch(id)
+	return match != nil && match[1] == graph
+}
+
 func (w *work) peerAnswer(inv *invocation, a wire.Answer) wire.Result {
 	graph := inv.tool.Peer.Graph
 	open := slices.Contains([]wire.Status{wire.Running, wire.Waiting, wire.Stalled}, a.Status)
 	switch {
-	case open && calleeID.MatchString(a.ID):
+	case w.Call.Callee != nil && a.ID != w.Call.Callee.ID:
+		return failure(wire.Stuck, "%s answered about another run", graph)
+	case open && runOf(graph, a.ID):
 		return wire.Result{Callee: &wire.Callee{Graph: graph, ID: a.ID, Status: a.Status}}
 	case a.Status == wire.Failed || a.Status == wire.Cancelled:
 		at := security.Hop{Node: w.Node, Tool: inv.tool.Name}
@@ -138,15 +152,18 @@ func (w *work) peerAnswer(inv *invocation, a wire.Answer) wire.Result {
 	case a.Withheld:
 		return failure(wire.Stuck, "the answer of %s is above this graph's clearance; raise that at the auth service", graph)
 	}
+	var all security.Label
 	for i, part := range a.Labels {
-		if i == 0 && len(part.Path) == 0 {
+		if all = all.Join(part.Label); i == 0 && len(part.Path) == 0 {
 			inv.Claim(part.Label)
-		} else {
+		} else if len(a.Labels) <= maxParts {
 			inv.Mark(spec.Mark{Path: part.Path, Label: part.Label})
 		}
 	}
 	if len(a.Labels) == 0 {
 		inv.Mark(spec.Mark{Label: a.Label})
+	} else if len(a.Labels) > maxParts {
+		inv.Mark(spec.Mark{Label: all})
 	}
 	return w.result(inv, security.NewValue(a.Output, security.Taint{}).JSON())
 }

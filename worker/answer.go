@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,8 +10,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
@@ -44,12 +43,12 @@ func (d *door) answer(w http.ResponseWriter, r *http.Request, id string, wait ti
 		_, _ = d.Client.WaitUntil(ctx, id, func(s starter.Status) bool { return s != while }) // However that ends, the store is read next.
 		cancel()
 	}
-	caller, _ := token.CallerFrom(r.Context())
+	// A server that is stopping ends the wait, and still owes the caller the run's id.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), backendTimeout)
+	defer cancel()
+	caller, _ := token.CallerFrom(ctx)
 	s := store.Of(d.Client)
-	run, err := s.Run(r.Context(), id)
-	if errors.Is(err, store.ErrNotFound) { // A concurrent request with the same key is starting it.
-		run, err = wire.Run{Graph: d.graph.Name(), Status: wire.Running, Caller: caller.Subject}, nil
-	}
+	run, err := s.Run(ctx, id)
 	if err == nil && run.Caller != caller.Subject {
 		err = store.ErrNotFound
 	}
@@ -65,7 +64,7 @@ func (d *door) answer(w http.ResponseWriter, r *http.Request, id string, wait ti
 		a.Error = run.Stalls[0].Failure.Message
 	}
 	if run.Output != nil {
-		output, err := s.Resolve(r.Context(), run.Key, *run.Output)
+		output, err := s.Resolve(ctx, run.Key, *run.Output)
 		if errors.Is(err, store.ErrNotFound) {
 			problem.Write(w, http.StatusGone, "this run's content has been erased")
 			return
@@ -78,21 +77,46 @@ func (d *door) answer(w http.ResponseWriter, r *http.Request, id string, wait ti
 		a.Output, a.Labels = output.JSON(), output.Parts()
 	}
 
+	status := http.StatusOK
+	if !run.Status.Closed() {
+		status = http.StatusAccepted
+		w.Header().Set("Location", d.location(id))
+	}
+	writeJSON(w, status, a)
+}
+
+func (d *door) location(id string) string { return "/" + d.graph.Name() + "/runs/" + id }
+
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	if !run.Status.Closed() {
-		w.Header().Set("Location", "/"+run.Graph+"/runs/"+id)
-		w.WriteHeader(http.StatusAccepted)
-	}
-	_ = json.NewEncoder(w).Encode(a) // A failed write means that the client has gone.
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // A failed write means that the client has gone.
 }
 
-func decodeStrictly(data []byte, into *starter.Resumption) error {
-	if err := text.CheckJSON(data); err != nil {
-		return err
+// refuse answers with the status that err calls for.
+func (d *door) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	if invalid, ok := errors.AsType[*spec.InvalidError](err); ok {
+		var fields []problem.Field
+		for _, p := range invalid.Problems {
+			fields = append(fields, problem.Field{Field: p.Field, Detail: p.Detail})
+		}
+		problem.Write(w, http.StatusUnprocessableEntity, invalid.Error(), fields...)
+		return
 	}
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.DisallowUnknownFields()
-	return dec.Decode(into)
+	switch {
+	case errors.Is(err, starter.ErrInvalid):
+		problem.Write(w, http.StatusUnprocessableEntity, err.Error())
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, starter.ErrNotFound):
+		problem.Write(w, http.StatusNotFound, "there is no such run")
+	case errors.Is(err, starter.ErrState):
+		problem.Write(w, http.StatusConflict, err.Error())
+	default:
+		if !errors.Is(err, context.Canceled) {
+			d.Logger.WarnContext(r.Context(), "a request failed", "graph", d.graph.Name(), "error", err)
+		}
+		w.Header().Set("Retry-After", "1")
+		problem.Write(w, http.StatusServiceUnavailable, "Temporal or the store is unavailable; try again, with the same Idempotency-Key")
+	}
 }
