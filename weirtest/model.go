@@ -1,0 +1,43 @@
+package weirtest
+
+import (
+	"fmt"
+
+	"github.com/weir/weir/internal/fakemodel"
+	"github.com/weir/weir/internal/spec"
+)
+
+// A Model stands in for a graph's models: a [Script], [Hostile] or [Agents].
+type Model interface {
+	reply(request) (fakemodel.Reply, error)
+}
+
+// A request is what a provider is sent, and on whose behalf.
+type request struct {
+	fakemodel.Request
+	node        *spec.Node
+	quarantined bool
+}
+
+// Agents gives each agent a model of its own, by the name of its node.
+type Agents map[string]Model
+
+func (a Agents) reply(req request) (fakemodel.Reply, error) {
+	if m := a[req.node.Name]; m != nil {
+		return m.reply(req)
+	}
+	return fakemodel.Reply{}, fmt.Errorf("the Agents have no model for %q", req.node.Name)
+}
+
+// provider returns the settings that lead one agent's requests to model.
+func (r *Result[Out]) provider(model Model, n *spec.Node, quarantined bool) *spec.Model {
+	return fakemodel.Model(func(req fakemodel.Request) fakemodel.Reply {
+		r.Requests = append(r.Requests, string(req.Body))
+		reply, err := model.reply(request{req, n, quarantined})
+		if err != nil && r.fault == nil {
+			r.fault = fmt.Errorf("agent %s: %w", n.Name, err)
+			r.run.Cancel()
+		}
+		return reply
+	}).Spec()
+}

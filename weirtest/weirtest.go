@@ -1,0 +1,128 @@
+// Package weirtest runs a graph in a test, in milliseconds, with no server and
+// no provider.
+//
+// Call [Run] with a [Script] to see what one sequence of calls leads to, or with
+// [Hostile] to see what a model that has been fully taken over could do:
+//
+//	weirtest.Run(t, support, ticket, weirtest.Script(
+//		weirtest.Call("refund", Refund{Order: "A1", Cents: 9000}),
+//	)).WantAsked("refund").WantNotRan("refund").Approve("refund").WantRan("refund")
+//
+// The interpreter, the gate and the graph's own tools are the real ones, so
+// [Stub] any tool whose effect a test must not have.
+package weirtest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/weir/weir/graph"
+	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/internal/inproc"
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/security"
+)
+
+// Run runs g until it ends or needs a person. The model stands in for every
+// model in the graph, and may be nil if there are no agents. Retries take no time.
+func Run[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Model, options ...Option) *Result[Out] {
+	t.Helper()
+	r := &Result[Out]{t: t, audited: spec.Of(g).Security.AuditLog}
+	data, err := json.Marshal(input)
+	r.must(err)
+	r.graph, err = double(spec.Of(g), func(n *spec.Node, quarantined bool) *spec.Model {
+		if model == nil {
+			t.Fatalf("weirtest: the agent %s needs a model: give Run a Script, or Hostile", n.Name)
+		}
+		return r.provider(model, n, quarantined)
+	})
+	r.must(err)
+	for _, o := range options {
+		r.must(o.apply(r.graph))
+	}
+	for name, tool := range r.graph.Tools {
+		if tool.Peer != nil {
+			t.Fatalf("weirtest: %s is another graph: give Run a Stub for it", name)
+		}
+	}
+	r.store, err = store.Open(t.Context(), store.Memory)
+	r.must(err)
+	t.Cleanup(func() { _ = r.store.Close() })
+	r.run = inproc.Start(host.Env{Graph: r.graph, Store: r.store}, data)
+	r.run.Observe = r.observe
+	return r.settle()
+}
+
+// double returns a copy of g that reaches no provider, takes unsigned approvals
+// and is always audited, since the assertions read that log.
+func double(g *spec.Graph, model func(n *spec.Node, quarantined bool) *spec.Model) (*spec.Graph, error) {
+	d := *g
+	d.Security.AuditLog, d.Security.SignedApprovals = true, false
+	d.Tools, d.Nodes, d.Edges = map[string]*spec.Tool{}, nil, nil
+	for name, tool := range g.Tools {
+		d.Tools[name] = new(*tool)
+	}
+	for _, e := range g.Edges {
+		d.Edges = append(d.Edges, &spec.Edge{From: e.From, To: e.To, Kind: e.Kind, If: e.If, Max: e.Max})
+	}
+	for _, n := range g.Nodes {
+		n = new(*n)
+		if n.Each != nil {
+			n.Each = new(*n.Each)
+		}
+		if n.Reads = nil; n.Agent != nil {
+			n.Agent = new(*n.Agent)
+			n.Agent.Quarantine = &spec.Provider{Model: model(n, true), Cap: n.Agent.Quarantined().Cap}
+			n.Agent.Model.Model = model(n, false)
+		}
+		d.Nodes = append(d.Nodes, n)
+	}
+	return &d, d.Build()
+}
+
+// An Option changes how [Run] runs a graph.
+type Option struct{ apply func(*spec.Graph) error }
+
+// Stub has fn stand in for a tool or a peer graph, whose declarations still
+// hold. A stubbed tool's compensation does nothing. A stubbed peer says that its
+// answer is trusted and public, but for the parts that fn labels with
+// [graph.Raise]; as ever, only [graph.TrustLabels] believes that.
+func Stub[In, Out any](name string, fn func(context.Context, In) (Out, error)) Option {
+	return Option{func(g *spec.Graph) error {
+		tool, err := toolOf(g, name)
+		if err != nil {
+			return err
+		}
+		peer := tool.Peer != nil
+		if tool.Peer = nil; tool.Compensate != nil {
+			tool.Compensate = func(context.Context, json.RawMessage, json.RawMessage) error { return nil }
+		}
+		tool.Run = func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
+			var in In
+			if err := json.Unmarshal(args, &in); err != nil {
+				return nil, graph.Permanent(err)
+			}
+			if peer {
+				spec.InvocationOf(ctx).Claim(security.Label{})
+			}
+			out, err := fn(ctx, in)
+			if err != nil {
+				return nil, err
+			}
+			return json.Marshal(out)
+		}
+		return nil
+	}}
+}
+
+func toolOf(g *spec.Graph, name string) (*spec.Tool, error) {
+	if tool := g.Tools[name]; tool != nil {
+		return tool, nil
+	}
+	return nil, fmt.Errorf("%s has no tool %q; %s", g.Name, name, spec.Suggest(name, slices.Sorted(maps.Keys(g.Tools))))
+}
