@@ -72,6 +72,9 @@ func (b *builder) addTool(d *ToolDef) string {
 	b.note("tool", d.name, err)
 	t.Marks = declared.marks
 	for _, o := range d.options {
+		if described, ok := o.(describer); ok {
+			b.note("tool", d.name, described.Describe(t))
+		}
 		b.note("tool", d.name, o.applyTool(toolBuilder{t, d}))
 	}
 	return d.name
@@ -79,6 +82,10 @@ func (b *builder) addTool(d *ToolDef) string {
 
 // A ToolOption is one declaration about a tool.
 type ToolOption interface{ applyTool(toolBuilder) error }
+
+// A describer is an option with which another of Weir's packages gives a tool
+// the code and schemas that it has only at run time.
+type describer interface{ Describe(*spec.Tool) error }
 
 type toolBuilder struct {
 	*spec.Tool
@@ -93,8 +100,9 @@ func declare(set func(*spec.Tool)) ToolOption {
 	return toolOption(func(t toolBuilder) error { set(t.Tool); return nil })
 }
 
+// sameType lets any type stand for raw JSON, as in an MCP server's tool.
 func sameType[T any](what string, want reflect.Type) error {
-	if got := reflect.TypeFor[T](); got != want {
+	if got := reflect.TypeFor[T](); got != want && want != reflect.TypeFor[json.RawMessage]() {
 		return fmt.Errorf("its %s takes a %s, and must take the tool's own %s", what, got, want)
 	}
 	return nil

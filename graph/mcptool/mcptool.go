@@ -1,0 +1,94 @@
+// Package mcptool gives a graph the tools of an MCP server, over standard input
+// and output or streamable HTTP.
+//
+// Call [Connect], then [Server.Tool] for each tool that the graph may use. The
+// graph declares its labels, as for any tool: what the server says about a tool
+// or a result can only raise them, unless the tool has [graph.TrustLabels].
+//
+// A result is the server's structured content, or else its text as a JSON
+// string. A server that has died is started again for the next call. A call that
+// was in flight is not sent again, unless its tool is [graph.Idempotent].
+package mcptool
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/weir/weir/graph"
+	"github.com/weir/weir/internal/mcpclient"
+	"github.com/weir/weir/internal/spec"
+)
+
+// Config says how to reach a server. Set either Command or URL. The values of
+// Env and Headers are kept out of errors.
+type Config struct {
+	// Command is a program and its arguments. No shell reads it.
+	Command []string
+	// Env is the program's whole environment, but for PATH, which is this
+	// process's unless Env sets it.
+	Env map[string]string
+	// Dir is the program's working directory. Empty means this process's.
+	Dir string
+
+	// URL is a streamable HTTP endpoint. Redirects are not followed.
+	URL string
+	// Headers are sent with every request.
+	Headers map[string]string
+	// HTTPClient makes the requests. Nil means a client with default settings.
+	HTTPClient *http.Client
+}
+
+// A Server is a connection to one MCP server. It is safe for concurrent use.
+type Server struct{ client *mcpclient.Server }
+
+// Connect starts or reaches a server, and lists its tools. ctx bounds only
+// that: the server lasts until [Server.Close].
+func Connect(ctx context.Context, config Config) (*Server, error) {
+	secrets := map[string]string{}
+	for name, value := range config.Env {
+		secrets[value] = "${" + name + "}"
+	}
+	for name, value := range config.Headers {
+		_, credentials, _ := strings.Cut(value, " ")
+		secrets[value], secrets[credentials] = "${"+name+"}", "${"+name+"}"
+	}
+	client, err := mcpclient.Connect(ctx, mcpclient.Config{
+		Command: config.Command, Env: config.Env, Dir: config.Dir,
+		URL: config.URL, Headers: config.Headers, HTTPClient: config.HTTPClient,
+		Secrets: secrets,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Server{client}, nil
+}
+
+// Close ends the connection, and waits for the server's process to exit.
+func (s *Server) Close() error { return s.client.Close() }
+
+// Tool returns the server's tool with the given name, with the server's
+// description and schema. If there is none, [graph.New] says so. A [graph.Check]
+// or [graph.Compensate] may take any types that the JSON decodes into.
+func (s *Server) Tool(name string, options ...graph.ToolOption) *graph.ToolDef {
+	return s.ToolAs(name, name, options...)
+}
+
+// ToolAs is like [Server.Tool], but the graph and its models know the tool as alias.
+func (s *Server) ToolAs(alias, name string, options ...graph.ToolOption) *graph.ToolDef {
+	first := remote{graph.Audited(), s.client, name}
+	return graph.Tool[json.RawMessage, json.RawMessage](alias, "", nil, append([]graph.ToolOption{first}, options...)...)
+}
+
+// remote is an option that declares nothing. Package graph calls its Describe.
+type remote struct {
+	graph.ToolOption
+	client *mcpclient.Server
+	name   string
+}
+
+func (r remote) Describe(t *spec.Tool) error {
+	t.Input, _ = spec.ParseSchema([]byte(`{"type":"object"}`)) // Keeps one fault from causing another.
+	return r.client.Describe(t, r.name)
+}

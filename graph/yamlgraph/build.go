@@ -1,0 +1,164 @@
+package yamlgraph
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/weir/weir/internal/mcpclient"
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/security"
+)
+
+// A builder makes a graph of a decoded file.
+type builder struct {
+	*report
+	file *file
+	// servers is nil when none has been started, and tools are placeholders.
+	servers map[string]*mcpclient.Server
+	graph   *spec.Graph
+	// paths gives the part of the file that declares a tool or an edge, where its name does not.
+	paths map[spec.Fault]string
+}
+
+func build(r *report, f *file, servers map[string]*mcpclient.Server) *spec.Graph {
+	b := &builder{r, f, servers, spec.New(f.Graph), map[spec.Fault]string{}}
+	g := b.graph
+	g.Security, g.Limits, g.Output = spec.Security(f.Security), spec.Limits(f.Limits), f.Output
+	g.Input = spec.Input{Integrity: &f.Input.Integrity, Confidentiality: f.Input.Confidentiality, Schema: f.Input.Schema, Marks: b.marks("input", f.Input.Labels)}
+	for i, path := range f.Input.Scan {
+		g.Input.Scan = append(g.Input.Scan, b.path(join("input.scan", strconv.Itoa(i)), path))
+	}
+	inFileOrder := func(x, y string) int { return cmp.Compare(r.index[join("nodes", x)], r.index[join("nodes", y)]) }
+	names := slices.SortedFunc(maps.Keys(f.Nodes), inFileOrder)
+	tools := maps.Clone(f.Tools)
+	if tools == nil {
+		tools = map[string]tool{}
+	}
+	for _, name := range names {
+		g.Nodes = append(g.Nodes, b.node(name, f.Nodes[name], tools))
+	}
+	for _, name := range sorted(tools) {
+		g.Tools[name] = b.tool(name, tools[name])
+	}
+	roots := append([]string{spec.InputRoot, "error"}, names...)
+	for i, e := range f.Edges {
+		g.Edges = append(g.Edges, b.edge(join("edges", strconv.Itoa(i)), e, roots))
+	}
+	if refused, ok := errors.AsType[*spec.BuildError](g.Build()); ok {
+		b.place(refused.Faults)
+	}
+	return g
+}
+
+func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// place reports each fault at its line, unless an earlier problem may have caused it.
+func (b *builder) place(faults []spec.Fault) {
+	earlier := report{problems: b.problems}
+	for _, f := range faults[:min(len(faults), 10*maxProblems)] {
+		path := cmp.Or(b.paths[spec.Fault{Where: f.Where, Name: f.Name}], f.Where)
+		if path == "tool" || path == "node" {
+			path = join(path+"s", f.Name)
+		}
+		if !earlier.faulty(path) && (path != "graph" || !earlier.faulty("nodes")) {
+			b.at(b.narrow(path, f.Detail), "%s", f.Detail)
+		}
+	}
+	if len(b.problems) == 0 {
+		b.at("graph", "%s", faults[0])
+	}
+}
+
+func (b *builder) path(at, s string) security.Path {
+	path, err := security.ParsePath(s)
+	if err != nil {
+		b.at(at, "%v", err)
+	}
+	return path
+}
+
+func (b *builder) marks(at string, labels map[string]label) []spec.Mark {
+	var marks []spec.Mark
+	for _, path := range sorted(labels) {
+		l, at := labels[path], join(at, "labels", path)
+		if l == (label{}) && !b.faulty(at) {
+			b.at(at, "a field's label can only be higher than the whole's, so this one does nothing; label the other fields instead")
+		}
+		marks = append(marks, spec.Mark{Path: b.path(at, path), Label: security.NewLabel(l.Integrity, l.Confidentiality), Hidden: l.Hidden})
+	}
+	return marks
+}
+
+// node adds to tools the graph that n calls, if it is not declared there.
+func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
+	at := join("nodes", name)
+	built := &spec.Node{Name: name, Tool: cmp.Or(n.Tool, n.Call), Inputs: b.inputs(at, n.Input, n.Literals)}
+	if ((built.Tool != "") == (n.Agent != nil) || n.Tool != "" && n.Call != "") && !b.faulty(at) {
+		b.at(at, "a node needs exactly one of agent, tool and call")
+	}
+	if declared, ok := tools[n.Call]; n.Call != "" && !ok {
+		tools[n.Call] = tool{Graph: n.Call}
+		b.paths[spec.Fault{Where: "tool", Name: n.Call}] = join(at, "call")
+	} else if ok && declared.Graph != n.Call {
+		b.at(join(at, "call"), "%q is declared under tools, but not as that graph; write tool: %[1]s, or rename it", n.Call)
+	}
+	if !n.Map.IsZero() {
+		built.Each = &spec.Each{List: n.Map, Concurrency: n.Concurrency}
+	} else if n.Concurrency != 0 && !b.faulty(at) {
+		b.at(join(at, "concurrency"), "it is for a node with a map")
+	}
+	if a := n.Agent; a != nil {
+		built.Agent = spec.NewAgent(a.Instructions)
+		built.Agent.Tools, built.Agent.Answer, built.Agent.AutoHide = a.Tools, a.Answer, a.AutoHide
+		if a.Model != nil {
+			built.Agent.Model = b.provider(join(at, "agent.model"), *a.Model)
+		}
+		if a.Quarantine != nil {
+			built.Agent.Quarantine = new(b.provider(join(at, "agent.quarantine_model"), *a.Quarantine))
+		}
+	}
+	return built
+}
+
+func (b *builder) provider(at, name string) spec.Provider {
+	m, ok := b.file.Models[name]
+	if !ok && !b.faulty(at) {
+		b.at(at, "there is no %q under models; %s", name, spec.Suggest(name, sorted(b.file.Models)))
+	}
+	p := spec.Provider{Cap: *cmp.Or(m.Cap, new(security.UserIdentity))}
+	own := spec.Model{
+		Name: string(m.Name), BaseURL: string(m.BaseURL), APIKey: string(m.APIKey), AzureAPIVersion: string(m.AzureAPIVersion),
+		Temperature: m.Temperature, MaxTokens: m.MaxTokens, MaxTokensField: string(m.MaxTokensField),
+	}
+	if own == (spec.Model{}) {
+		return p // The worker's model, with a cap.
+	}
+	if own.Name == "" && !b.faulty(join("models", name)) {
+		b.at(join("models", name, "name"), "it is required, unless the model has only max_allowed_confidentiality")
+	}
+	p.Model = &own
+	return p
+}
+
+func (b *builder) edge(at string, e edge, roots []string) *spec.Edge {
+	built := &spec.Edge{From: e.From, To: e.To}
+	switch {
+	case e.OnError && (e.Loop != nil || e.If != nil):
+		b.at(at, "an on_error edge takes neither if nor loop")
+	case e.OnError:
+		built.Kind = spec.OnError
+	case e.Loop != nil:
+		built.Kind, built.Max = spec.Loop, *e.Loop
+	}
+	if e.If != nil && !b.faulty(join(at, "if")) {
+		var err error
+		if built.If, err = compileCondition(*e.If, roots); err != nil {
+			b.at(join(at, "if"), "%v", err)
+		}
+	}
+	b.paths[spec.Fault{Where: "edge", Name: built.Key()}] = at
+	return built
+}

@@ -1,0 +1,163 @@
+package yamlgraph
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/security"
+)
+
+func (b *builder) tool(name string, t tool) *spec.Tool {
+	at := join("tools", name)
+	built := &spec.Tool{
+		Name: name, SourceIntegrity: t.SourceIntegrity, Confidentiality: t.Confidentiality,
+		Transform: t.Transform, TrustLabels: t.TrustLabels, Marks: b.marks(at, t.Labels),
+		Policy:      security.Policy{AcceptsUntrusted: t.AcceptsUntrusted, UntrustedArguments: t.UntrustedArguments, Cap: t.Cap, CheckWaivesCap: t.CheckWaivesCap},
+		OnViolation: t.OnViolation, Binds: t.Bind, Audited: t.Audited,
+		Idempotent: t.Idempotent, Fast: t.Fast, Attempts: t.Attempts, Timeout: t.Timeout,
+	}
+	var checked []spec.Selector
+	if t.Check != nil && !b.faulty(join(at, "check")) {
+		var err error
+		if built.Check, checked, err = compileCheck(*t.Check); err != nil {
+			b.at(join(at, "check"), "%v", err)
+		}
+	}
+
+	built.Input = b.placeholder(name, t, checked)
+	if b.checkKind(at, name, t); t.Graph != "" {
+		built.Peer = &spec.Peer{Graph: t.Graph, URL: string(t.URL)}
+	} else {
+		b.describe(at, built, t.MCP, cmp.Or(t.Name, name))
+	}
+	built.Description, built.Input = cmp.Or(t.Description, built.Description), cmp.Or(t.Schema, built.Input)
+	for _, read := range checked {
+		b.checkRead(join(at, "check"), read, built.Input)
+	}
+	if t.Compensate != nil {
+		b.compensate(join(at, "compensate"), built, t)
+	}
+	return built
+}
+
+// checkKind refuses a tool that is not plainly an MCP server's or else another graph.
+func (b *builder) checkKind(at, name string, t tool) {
+	_, known := b.file.MCP[t.MCP]
+	offered := func(n *spec.Node) bool { return n.Agent != nil && slices.Contains(n.Agent.Tools, name) }
+	switch {
+	case b.faulty(at):
+	case (t.MCP == "") == (t.Graph == ""):
+		b.at(at, "a tool needs either mcp, which names its server, or graph")
+	case t.MCP != "" && !known:
+		b.at(join(at, "mcp"), "there is no %q under mcp; %s", t.MCP, spec.Suggest(t.MCP, sorted(b.file.MCP)))
+	case t.MCP != "" && t.URL != "":
+		b.at(join(at, "url"), "it is for another graph; a server's url goes under mcp")
+	case t.Graph != "" && (t.Name != "" || t.Compensate != nil):
+		b.at(at, "name and compensate are for a tool of an MCP server")
+	case t.Graph != "" && t.Schema == nil && slices.ContainsFunc(b.graph.Nodes, offered):
+		b.at(join(at, "schema"), "it is required, so that an agent knows what the graph %s takes", t.Graph)
+	}
+}
+
+// describe gives t the code and schemas of a server's tool or, with no server, code that refuses.
+func (b *builder) describe(at string, t *spec.Tool, server, name string) {
+	t.Run = func(context.Context, json.RawMessage) (json.RawMessage, error) {
+		return nil, &spec.PermanentError{Err: errors.New("the graph was loaded offline, so its tools cannot run")}
+	}
+	if s := b.servers[server]; s != nil {
+		if err := s.Describe(t, name); err != nil {
+			b.at(join(at, "name"), "%v", err)
+		}
+	}
+}
+
+// placeholder returns a schema with the arguments that the file names for a tool.
+func (b *builder) placeholder(name string, t tool, reads []spec.Selector) *spec.Schema {
+	arguments := slices.Concat(t.UntrustedArguments, t.Audited, sorted(t.Bind))
+	for _, n := range b.graph.Nodes {
+		if n.Tool == name {
+			arguments = append(arguments, sorted(n.Inputs)...)
+		}
+	}
+	for _, read := range reads {
+		arguments = append(arguments, read.Path[:min(1, len(read.Path))]...)
+	}
+	properties := map[string]struct{}{}
+	for _, argument := range arguments {
+		properties[argument] = struct{}{}
+	}
+	data, _ := json.Marshal(properties) // Neither this nor parsing it can fail.
+	schema, _ := spec.ParseSchema([]byte(`{"type":"object","properties":` + string(data) + `}`))
+	return schema
+}
+
+func (b *builder) checkRead(at string, read spec.Selector, schema *spec.Schema) {
+	if err := schema.CheckPath(read.Path); err != nil {
+		b.at(at, "it reads %s, but %v", read, err)
+	}
+}
+
+func (b *builder) inputs(at string, selected map[string]spec.Selector, literals map[string]json.RawMessage) map[string]spec.Arg {
+	inputs := map[string]spec.Arg{}
+	for name, from := range selected {
+		inputs[name] = spec.Arg{From: from}
+	}
+	for name, literal := range literals {
+		if _, twice := inputs[name]; twice {
+			b.at(join(at, "literals", name), "it is also under input; keep only one")
+		}
+		inputs[name] = spec.Arg{Literal: literal}
+	}
+	return inputs
+}
+
+// compensate has built undone by another tool of the same server, which has
+// already seen all that it is then sent.
+func (b *builder) compensate(at string, built *spec.Tool, t tool) {
+	var undo spec.Tool
+	b.describe(at, &undo, t.MCP, t.Compensate.Name)
+	inputs := b.inputs(at, t.Compensate.Input, t.Compensate.Literals)
+	for name, from := range t.Compensate.Input {
+		switch at := join(at, "input", name); from.Root {
+		case argsRoot:
+			b.checkRead(at, from, built.Input)
+		case resultRoot:
+			b.checkRead(at, from, built.Output)
+		default:
+			b.at(at, "a compensation reads only args and result, as in result.id")
+		}
+	}
+	if undo.Input != nil {
+		for _, name := range sorted(inputs) {
+			if err := undo.Input.CheckPath(security.Path{name}); err != nil {
+				b.at(join(at, "input", name), "%v", err)
+			}
+		}
+		for _, name := range undo.Input.Required() {
+			if _, given := inputs[name]; !given {
+				b.at(at, "%s needs the argument %q", t.Compensate.Name, name)
+			}
+		}
+	}
+	built.Compensate = func(ctx context.Context, args, result json.RawMessage) error {
+		roots, values := map[string]json.RawMessage{argsRoot: args, resultRoot: result}, map[string]json.RawMessage{}
+		for name, arg := range inputs {
+			if values[name] = arg.Literal; !arg.From.IsZero() {
+				values[name] = partOf(roots[arg.From.Root], arg.From.Path)
+			}
+		}
+		data, err := json.Marshal(values)
+		if err == nil && undo.Input != nil {
+			data, err = undo.Input.Fit(data)
+		}
+		if err != nil {
+			return &spec.PermanentError{Err: err}
+		}
+		_, err = undo.Run(ctx, data)
+		return err
+	}
+}

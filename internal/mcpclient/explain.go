@@ -1,0 +1,53 @@
+package mcpclient
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/internal/text"
+)
+
+// minSecret is the length below which a value, such as "1", is too common to be replaced.
+const minSecret = 4
+
+// explain returns the text of err with no address and no secret in it.
+func (s *Server) explain(err error) string {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return dns.Err
+	} else if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err
+	} else if request, ok := errors.AsType[*url.Error](err); ok {
+		err = request.Err
+	}
+	return text.Visible(s.redact(err.Error()))
+}
+
+func (s *Server) redact(message string) string {
+	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
+	var pairs []string
+	for _, secret := range slices.SortedFunc(maps.Keys(s.config.Secrets), longestFirst) {
+		if quoted, name := strconv.Quote(secret), s.config.Secrets[secret]; len(secret) >= minSecret {
+			pairs = append(pairs, secret, name, quoted[1:len(quoted)-1], name)
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(message)
+}
+
+// lastWords continues an error with the last lines of a child's standard error.
+func (s *Server) lastWords(stderr string) string {
+	if stderr = strings.TrimSpace(s.redact(stderr)); stderr == "" {
+		return ""
+	}
+	lines := strings.Split(stderr, "\n")
+	words := "; it wrote:"
+	for _, line := range lines[max(0, len(lines)-20):] {
+		words += "\n    " + text.Visible(strings.TrimRight(line, "\r"))
+	}
+	return words
+}
