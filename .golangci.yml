@@ -74,7 +74,8 @@ linters:
           files: ["${base-path}/{security/authserver,weirtest}/**", "${base-path}/graph/*/**", "!$test"]
           <<: *layered
           allow: [*security, *problem, *text, *guard, *token, *spec, *graph, *wire, *model, *store, *interp, *activities, *workflows, *starter,
-            *host, *local, &worker github.com/weir/weir/worker, github.com/weir/weir/graph/, github.com/weir/weir/internal/inproc, github.com/weir/weir/internal/fakemodel]
+            *host, *local, &worker github.com/weir/weir/worker, github.com/weir/weir/graph/, github.com/weir/weir/internal/mcpclient,
+            github.com/weir/weir/internal/inproc, github.com/weir/weir/internal/fakemodel]
         row-13: # The shipped agents use only what a user can.
           files: ["${base-path}/agents/**", "!$test"]
           <<: *layered
