@@ -71,10 +71,16 @@ func Redact(err error) string {
 	return safe.Error()
 }
 
+// embedded stands for an embedded struct, which JSON gives no name, in the path of a field.
+const embedded = "^"
+
 var tagValidator = func() *validator.Validate {
 	v := validator.New(validator.WithRequiredStructEnabled())
 	v.RegisterTagNameFunc(func(f reflect.StructField) string {
 		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if f.Anonymous && name == "" {
+			return embedded
+		}
 		return name
 	})
 	return v
@@ -87,7 +93,7 @@ func validateGo(ptr reflect.Value) []Problem {
 	var failed validator.ValidationErrors
 	if target := reflect.Indirect(ptr.Elem()); target.Kind() == reflect.Struct && errors.As(tagValidator.Struct(target.Interface()), &failed) {
 		for _, f := range failed {
-			field := strings.TrimPrefix(f.Namespace(), target.Type().Name()+".")
+			field := strings.ReplaceAll(strings.TrimPrefix(f.Namespace(), target.Type().Name()+"."), embedded+".", "")
 			problems = append(problems, Problem{Field: field, Detail: describeTag(f), quotes: strings.Contains(field, "[")})
 		}
 		return problems
