@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/wire"
@@ -90,6 +92,7 @@ func (w *work) askPeer(ctx context.Context, inv *invocation, method, path string
 		return failure(wire.NotAttempted, "%s was not attempted: the address of %s is not a URL", name, graph)
 	}
 	req.Header = header
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header))
 	refused := func(kind wire.FailureKind, what, text string) wire.Result {
 		at := security.Hop{Node: w.Node, Tool: name}
 		return w.detailed(failure(kind, "%s %s", graph, what), text, inv.label.Join(untrusted(at)))

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
 	"go.temporal.io/sdk/client"
 
 	"github.com/weir/weir/graph"
@@ -129,6 +130,7 @@ func (d *door) invoke(w http.ResponseWriter, r *http.Request) {
 	// A caller that hangs up must not leave a run half started.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), backendTimeout)
 	defer cancel()
+	ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(r.Header))
 	id := d.graph.Name() + "-" + wire.NewID()
 	if key != "" {
 		id = d.graph.Name() + "-" + digest(caller.Subject, key)[:24]
