@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/weir/weir/agents/booking"
+	"github.com/weir/weir/agents/search"
+	"github.com/weir/weir/agents/triage"
 	"github.com/weir/weir/graph"
+	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
 )
@@ -42,5 +46,21 @@ type Config struct {
 
 // Graph builds the shipped graph of that name.
 func Graph(name string, c Config) (graph.Any, error) {
+	var options []graph.Option
+	if c.SignedApprovals {
+		options = append(options, graph.SignedApprovals())
+	}
+	switch name {
+	case "booking":
+		return booking.New(c.SupplierURL, c.Tokens, options...)
+	case "search":
+		return search.New(c.SupplierURL, c.Tokens, options...)
+	case "triage":
+		return triage.New(name, c.RepoDir, options...)
+	case "triage-raw":
+		return triage.New(name, c.RepoDir, append(options, graph.AutoHide(false))...)
+	case "triage-dry-run":
+		return triage.New(name, c.RepoDir, append(options, graph.AutoHide(false), graph.OnViolation(security.DryRun))...)
+	}
 	return nil, fmt.Errorf("no shipped graph is called %q; there are %s", name, strings.Join(Names(), ", "))
 }

@@ -136,7 +136,8 @@ type quoteQuery struct {
 	Origin      string `json:"origin"`
 }
 
-// Quote is a firm price. It holds no third-party text.
+// Quote is a firm price. It holds no third-party text, and says nothing of
+// stock: whoever took the last room must still be able to price the trip.
 type Quote struct {
 	HotelID string `json:"hotel_id"`
 	// City is where the hotel is.
@@ -182,13 +183,10 @@ func (s *Supplier) quote(r *http.Request) (out Quote, err error) {
 		if err != nil {
 			return out, err
 		}
-		if err := f.offer(q.Dates).require(r.Context(), s.db); err != nil {
-			return out, err
-		}
 		out.FlightID, out.FlightOrigin, out.FlightDestination, out.FlightCents = f.ID, f.Origin, f.Destination, f.TotalCents
 	}
 	out.TotalCents = out.HotelCents + out.FlightCents
-	return out, room.require(r.Context(), s.db)
+	return out, nil
 }
 
 // Notes are a hotel's words to an arriving guest: third-party text.
