@@ -28,8 +28,8 @@ func addStackFlags(cmd *cobra.Command, config *stack.Config) {
 }
 
 // withDefaults completes a stack's config from the environment and the flags.
-func (a *app) withDefaults(config stack.Config) stack.Config {
-	config.Folder, config.Logger = local.FromEnv(), a.logger(slog.LevelWarn)
+func (a *app) withDefaults(config stack.Config, level slog.Level) stack.Config {
+	config.Folder, config.Logger = local.FromEnv(), a.logger(level)
 	if a.verbose {
 		config.TemporalLogger = config.Logger
 	}
@@ -94,7 +94,7 @@ Runs go on after a restart, however it was stopped.`,
 				return err
 			}
 			defer closeAll(config.Graphs)
-			config = a.withDefaults(config)
+			config = a.withDefaults(config, slog.LevelWarn)
 			s, err := stack.Start(ctx, config)
 			if err != nil {
 				return blame(err)

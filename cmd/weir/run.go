@@ -82,7 +82,7 @@ func (f *foreground) run(ctx context.Context) error {
 
 // attach uses the stack that is running, or starts one.
 func (f *foreground) attach(ctx context.Context) (session, error) {
-	config := f.withDefaults(f.config)
+	config := f.withDefaults(f.config, slog.LevelError) // The steps say what the warnings would.
 	for waited := 0; ; waited++ {
 		if at, running := endpoints(); running {
 			s, err := f.join(ctx, config, at)
@@ -120,7 +120,7 @@ func (f *foreground) join(ctx context.Context, config stack.Config, at local.End
 			s.close = func() error { return errors.Join(f.drain(ctx, guest), c.Close()) }
 		}
 	default:
-		host := worker.Config{Client: c, Logger: f.logger(slog.LevelWarn)}
+		host := worker.Config{Client: c, Logger: config.Logger}
 		if host.Verifier, err = verifierFor(ctx, host.Logger); err == nil {
 			var stop func()
 			stop, err = worker.Start(ctx, host, config.Graphs...)
