@@ -1,0 +1,228 @@
+package proof
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/internal/inproc"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/token"
+)
+
+// An observation is one run, as the outside world saw it.
+type observation struct {
+	variant int
+	// low lists, for each node, what reached the sinks that the experiment must
+	// not move, and high what reached any other.
+	low, high map[string][]string
+	// leaks are the places where dye was found and must not be.
+	leaks []string
+
+	// The rest tells when a documented exception applies, and feeds the counts.
+	fates    map[place]string
+	views    map[place][]view
+	finished map[string]bool
+	audits   []wire.Audit
+	result   security.Value
+
+	// The task in progress has caused these.
+	newLow, newHigh []string
+	newViews        []view
+}
+
+// A place is one round of a node, and in a map one item.
+type place struct {
+	node        string
+	round, item int
+}
+
+const (
+	succeeded = "succeeded"
+	skipped   = "skipped"
+)
+
+func (o *observation) reach(low bool, what string) {
+	if !low {
+		o.newHigh = append(o.newHigh, what)
+		return
+	}
+	o.newLow = append(o.newLow, what)
+	o.mustBeClean(what)
+}
+
+func (o *observation) mustBeClean(what string) {
+	if strings.Contains(what, dye) {
+		o.leaks = append(o.leaks, what)
+	}
+}
+
+// called notes that a tool's body ran.
+func (c *testCase) called(t *tool, data json.RawMessage) {
+	var args map[string]json.RawMessage
+	if err := json.Unmarshal(data, &args); err != nil {
+		panic(err)
+	}
+	c.now.reach(false, t.name+string(data))
+	switch {
+	case t.unenforced:
+		return
+	case c.clearance >= 0 && (t.cap > c.clearance || t.checkWaives):
+		return
+	case c.clearance >= 0:
+	case t.accepts:
+		return
+	case t.checked: // Its check may waive anything but a bound argument.
+		c.now.mustBeClean(t.name + " bound to " + string(args[t.bound]))
+		return
+	default:
+		delete(args, t.open)
+	}
+	c.now.reach(true, t.name+string(encode(args)))
+}
+
+// shown notes a request to a model's provider.
+func (c *testCase) shown(limit int, v view) {
+	c.now.newViews = append(c.now.newViews, v)
+	c.now.reach(limit <= c.clearance, "model "+v.text)
+}
+
+// labelled notes data that leaves the run with labels, one of which must own up to any dye.
+func (c *testCase) labelled(what string, data []byte, labels ...security.Label) {
+	if !slices.ContainsFunc(labels, func(l security.Label) bool {
+		return c.varies(class{l.Integrity() == security.Untrusted, int(l.Confidentiality())})
+	}) {
+		c.now.mustBeClean(fmt.Sprintf("%s labelled %s: %s", what, labels, data))
+	}
+}
+
+func (c *testCase) checkSentLabels(t *tool, header string, data []byte) {
+	var sent wire.Labels
+	var args map[string]json.RawMessage
+	if json.Unmarshal([]byte(header), &sent) != nil || json.Unmarshal(data, &args) != nil {
+		panic("a peer was sent " + header + string(data))
+	}
+	for name, arg := range args {
+		c.labelled(t.name+"."+name, arg, sent.Context, sent.Fields[name])
+	}
+}
+
+// history notes one task as Temporal would record it.
+func (c *testCase) history(task wire.Task, r wire.Result) {
+	if c.clearance < 0 {
+		return
+	}
+	c.now.mustBeClean("history " + string(encode(task)) + string(encode(r)))
+	handles := []*wire.Handle{r.Value}
+	if r.Failure != nil {
+		handles = append(handles, r.Failure.Detail)
+	}
+	if r.Prepared != nil {
+		handles = append(handles, r.Prepared.Reason)
+		for _, arg := range r.Prepared.Args {
+			handles = append(handles, &arg)
+		}
+	}
+	for _, h := range handles {
+		if h != nil && h.Ref == "" && task.Node != "" {
+			c.now.reach(true, "history "+string(h.Value.JSON()))
+		}
+	}
+}
+
+// survey notes how each node's latest round ended, and returns the rounds in progress.
+func (o *observation) survey(r *inproc.Run) map[string]int {
+	rounds := map[string]int{}
+	for i, n := range r.Nodes {
+		at := place{node: nodeName(i), round: n.Runs}
+		if rounds[at.node] = n.Runs; r.Ending != "" {
+			continue // From here on, nodes are cut short.
+		}
+		if o.finished[at.node] = n.Phase == "finished"; n.Phase == "working" {
+			at.round--
+		}
+		switch {
+		case n.Failure != nil:
+			o.fates[at] = n.Failure.Message
+		case n.Output != nil:
+			o.fates[at] = succeeded
+		default:
+			o.fates[at] = skipped
+		}
+	}
+	return rounds
+}
+
+func (c *testCase) start(ctx context.Context, s *store.Store) (*inproc.Run, error) {
+	tokens := token.NewSource(token.Credentials{AuthURL: "http://auth.invalid", ClientID: "random", ClientSecret: "none", HTTPClient: &http.Client{Transport: transport(c.servePeers)}})
+	row, err := store.NewRow(&store.Blob{Input: &wire.Staged{Value: c.document(c.input, ""), Peer: c.caller}})
+	if err != nil {
+		return nil, err
+	}
+	r := inproc.Start(host.Env{Graph: c.graph, Store: s, Tokens: tokens}, encode(wire.Envelope{Ref: row.ID}))
+	// The two runs of a case finish their parallel tasks in different orders.
+	r.Pick, r.Checkpoints = rand.New(rand.NewPCG(c.seed, digest(fmt.Sprint(c.now.variant)))).IntN, c.seed%16 == 0
+	return r, s.Put(ctx, store.Staging(r.Run.ID), row)
+}
+
+func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*observation, error) {
+	o := &observation{
+		variant: variant, low: map[string][]string{}, high: map[string][]string{},
+		fates: map[place]string{}, views: map[place][]view{}, finished: map[string]bool{},
+	}
+	c.now = o
+	r, err := c.start(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	conversations := map[string]place{}
+	r.Observe = func(task wire.Task, result wire.Result) {
+		c.history(task, result)
+		if rounds := o.survey(r); task.Turn != nil {
+			at, known := conversations[task.Turn.Head]
+			if !known {
+				at = place{task.Node, rounds[task.Node], task.Turn.Scope.Item}
+			}
+			if o.views[at] = append(o.views[at], o.newViews...); result.Turned != nil && result.Turned.Head != "" {
+				conversations[result.Turned.Head] = at
+			}
+		}
+		if task.Journal != nil {
+			o.audits = append(o.audits, task.Journal.Audit...)
+		}
+		o.low[task.Node], o.high[task.Node] = append(o.low[task.Node], o.newLow...), append(o.high[task.Node], o.newHigh...)
+		o.newLow, o.newHigh, o.newViews = nil, nil, nil
+	}
+	for waiting := true; waiting; {
+		if err := r.Settle(ctx); err != nil {
+			return nil, err
+		}
+		pending := r.Approvals()
+		for _, a := range pending {
+			r.Decide(wire.Decision{ID: a.ID, Approve: &c.tools[a.Tool].approved})
+		}
+		waiting = len(pending) > 0
+	}
+	o.survey(r)
+
+	for _, reached := range slices.Concat(slices.Collect(maps.Values(o.low)), slices.Collect(maps.Values(o.high))) {
+		slices.Sort(reached)
+	}
+	c.labelled("the run", encode(o.high), r.Run.Label)
+	if r.Run.Output != nil {
+		o.result, err = s.Resolve(ctx, r.Run.Key, *r.Run.Output)
+		c.labelled("the result", o.result.JSON(), r.Run.Output.Label())
+		if c.clearance >= 0 {
+			o.mustBeClean("the fetched result " + string(security.Withhold(o.result, level(c.clearance)).JSON()))
+		}
+	}
+	return o, err
+}

@@ -1,0 +1,211 @@
+package proof
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weir/weir/internal/analysis"
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/security"
+)
+
+var (
+	cases     = flag.Uint64("cases", 600, "how many random graphs to try")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first; each next one adds 1")
+)
+
+// batch is how many cases share a store.
+const batch = 100
+
+// TestRandomGraphs runs each graph twice, and holds the runs to two properties:
+// non-interference, and that the analysis predicted every decision of the gate.
+func TestRandomGraphs(t *testing.T) {
+	t.Parallel()
+	// A context that can be cancelled costs SQLite a goroutine for each statement.
+	ctx, count := context.WithoutCancel(t.Context()), tally{}
+	for done := uint64(0); done < *cases; {
+		s := must(store.Open(ctx, store.Memory))
+		for end := min(done+batch, *cases); done < end; done++ {
+			c := generate(*firstSeed + done)
+			a, b := must(c.run(ctx, s, 0)), must(c.run(ctx, s, 1))
+			if faults := slices.Concat(c.interference(a, b, count), c.surprises(a, b, count)); len(faults) > 0 {
+				t.Errorf("-seed %d -cases 1 (clearance %d): %s\n%s", c.seed, c.clearance, strings.Join(faults, "\n"), encode(c.graph))
+				if count["failed cases"]++; count["failed cases"] == 3 {
+					t.FailNow()
+				}
+			}
+		}
+		if err := s.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if done%5000 == 0 {
+			t.Logf("%d cases so far:%s", done, count)
+		}
+	}
+	t.Logf("%d cases:%s", *cases, count)
+	if *cases < 300 {
+		return
+	}
+	// A generator that has drifted into graphs where nothing happens proves nothing.
+	for name, perHundred := range map[string]uint64{
+		"untrusted: cases where the change reached a sink": 15, "secret: cases where the change reached a sink": 15,
+		"untrusted: guarded calls compared": 10, "secret: guarded calls compared": 10,
+		"untrusted: cases with both": 3, "secret: cases with both": 3,
+		"ruling blocked": 30, "ruling denied": 10, "ruling approved": 2, "ruling waived": 1, "ruling dry_run": 5,
+		"check: violations predicted": 100, "check: calls where it says runs": 30,
+		"check: calls where it says always asks": 3, "check: calls where it says blocked": 3,
+	} {
+		if want := perHundred * *cases / 100; uint64(count[name]) < want { //nolint:gosec // A count is not negative.
+			t.Errorf("%s: %d, want at least %d", name, count[name], want)
+		}
+	}
+}
+
+type tally map[string]int
+
+func (count tally) String() (s string) {
+	for _, name := range slices.Sorted(maps.Keys(count)) {
+		s += fmt.Sprintf("\n%9d  %s", count[name], name)
+	}
+	return s
+}
+
+// interference returns the ways in which the changed content got to where it must not.
+func (c *testCase) interference(a, b *observation, count tally) (faults []string) {
+	for _, leak := range slices.Concat(a.leaks, b.leaks) {
+		faults = append(faults, "changed content reached "+leak)
+	}
+	experiment := "secret: "
+	if c.clearance < 0 {
+		experiment = "untrusted: "
+	}
+	excused, calls := c.excused(a, b), 0
+	for _, n := range c.graph.Nodes {
+		if excused[n.Name] {
+			count[experiment+"nodes excused"]++
+			continue
+		}
+		count[experiment+"nodes compared"]++
+		if !slices.Equal(a.low[n.Name], b.low[n.Name]) {
+			faults = append(faults, fmt.Sprintf("%s differs:\n%q\n%q", n.Name, a.low[n.Name], b.low[n.Name]))
+		}
+		for _, reached := range a.low[n.Name] {
+			switch {
+			case strings.HasPrefix(reached, "model "):
+				count[experiment+"model requests compared"]++
+			case strings.HasPrefix(reached, "history "):
+				count[experiment+"values in history compared"]++
+			default:
+				calls++
+			}
+		}
+	}
+	count[experiment+"cases"]++
+	count[experiment+"guarded calls compared"] += calls
+	if !maps.EqualFunc(a.high, b.high, slices.Equal) {
+		if count[experiment+"cases where the change reached a sink"]++; calls > 0 {
+			count[experiment+"cases with both"]++
+		}
+	}
+	for _, record := range slices.Concat(a.audits, b.audits) {
+		count["ruling "+string(record.Outcome)]++
+	}
+	return faults
+}
+
+// excused returns the nodes that a documented exception may have moved: those
+// at or after a step that failed in only one run, or in another way, and those
+// at or after a model that was shown other hidden values. They must still be free of dye.
+func (c *testCase) excused(a, b *observation) map[string]bool {
+	excused := map[string]bool{}
+	var excuse func(string)
+	excuse = func(node string) {
+		if !excused[node] {
+			excused[node] = true
+			for _, e := range c.graph.Edges {
+				if e.From == node {
+					excuse(e.To)
+				}
+			}
+		}
+	}
+	for _, n := range c.graph.Nodes {
+		if !a.finished[n.Name] || !b.finished[n.Name] { // A failure ended or stalled the run first.
+			excuse(n.Name)
+		}
+	}
+	for at, first := range a.fates {
+		second, both := b.fates[at]
+		// Which items of a map run before one fails is a matter of timing.
+		if both && first != skipped && second != skipped && (first != second || first != succeeded && c.graph.Node(at.node).Each != nil) {
+			excuse(at.node)
+		}
+	}
+	for at, first := range a.views {
+		second := b.views[at]
+		for turn := range min(len(first), len(second)) {
+			if first[turn].shape != second[turn].shape {
+				excuse(at.node)
+			}
+			if first[turn].text != second[turn].text {
+				break // It has read changed content, which excuses nothing that it does next.
+			}
+		}
+	}
+	return excused
+}
+
+// allows lists the rulings that a predicted outcome leaves possible, a check's denial apart.
+var allows = map[analysis.Outcome][]wire.Ruling{
+	analysis.Runs:       {wire.Allowed},
+	analysis.DryRun:     {wire.Allowed, wire.DryRun},
+	analysis.MayAsk:     {wire.Allowed, wire.Waived, wire.DryRun, wire.Approved, wire.Denied, wire.Withdrawn},
+	analysis.AlwaysAsks: {wire.Approved, wire.Denied, wire.Withdrawn},
+	analysis.MayBlock:   {wire.Allowed, wire.Waived, wire.Approved, wire.Denied, wire.Withdrawn, wire.Blocked},
+	analysis.Blocked:    {wire.Blocked},
+}
+
+// surprises returns the decisions of the gate that the analysis did not predict.
+func (c *testCase) surprises(a, b *observation, count tally) (faults []string) {
+	if c.unseen {
+		return nil
+	}
+	var decoded spec.Graph
+	if err := json.Unmarshal(encode(c.graph), &decoded); err != nil {
+		return []string{err.Error()}
+	}
+	report := analysis.Check(&decoded)
+	count["check: graphs"]++
+	for _, record := range slices.Concat(a.audits, b.audits) {
+		p := analysis.Prediction{Outcome: analysis.Runs}
+		for _, s := range report.Sinks {
+			if s.Node == record.Node && s.Tool == record.Tool {
+				if p = s.Prediction; c.strangeCaller && s.OverHTTP != nil {
+					p = *s.OverHTTP
+				}
+			}
+		}
+		count["check: calls where it says "+p.Outcome.String()]++
+		unforeseen := func(v security.Violation) bool {
+			return !slices.Contains(p.Violations, v) && (v.Argument == "" || !slices.Contains(p.Violations, security.Violation{Kind: v.Kind, Argument: analysis.AnyArgument}))
+		}
+		if slices.ContainsFunc(record.Violations, unforeseen) || record.Check != security.CheckDeny && !slices.Contains(allows[p.Outcome], record.Outcome) {
+			faults = append(faults, fmt.Sprintf("%s in %s was %s with %v, but the analysis said %v", record.Tool, record.Node, record.Outcome, record.Violations, p))
+		}
+		count["check: violations predicted"] += len(record.Violations)
+	}
+	for _, o := range []*observation{a, b} {
+		if l := o.result.Taint().Label(); !c.strangeCaller && report.Result.Join(l) != report.Result {
+			faults = append(faults, fmt.Sprintf("the result is %s, but the analysis said at most %s", l, report.Result))
+		}
+	}
+	return faults
+}
