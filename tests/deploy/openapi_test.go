@@ -1,0 +1,81 @@
+package deploy_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/authserver"
+	"github.com/weir/weir/worker"
+)
+
+func TestOpenAPIMatchesTheDoor(t *testing.T) {
+	w := newWorld(t, authserver.Config{})
+	s := w.host(newDesk(harmless), worker.Config{})
+	document := send(s.URL, "GET /openapi.json", "", "").body
+	var api struct {
+		Paths map[string]map[string]struct {
+			Security    []struct{ Token []string }
+			RequestBody struct {
+				Content map[string]struct{ Schema *jsonschema.Schema }
+			}
+			Responses map[string]json.RawMessage
+		}
+		Components map[string]map[string]json.RawMessage
+	}
+	check(json.Unmarshal([]byte(document), &api))
+	for _, ref := range regexp.MustCompile(`"#/components/(\w+)/(\w+)"`).FindAllStringSubmatch(document, -1) {
+		if api.Components[ref[1]][ref[2]] == nil {
+			t.Errorf("%s leads nowhere", ref[0])
+		}
+	}
+	fits := func(schema *jsonschema.Schema, data string) error {
+		var instance any
+		check(json.Unmarshal([]byte(data), &instance))
+		return must(schema.Resolve(nil)).Validate(instance)
+	}
+	component := func(name string) (schema *jsonschema.Schema) {
+		whole := fmt.Sprintf(`{"$ref": "#/$defs/%s", "$defs": %s}`, name, must(json.Marshal(api.Components["schemas"])))
+		check(json.Unmarshal([]byte(strings.ReplaceAll(whole, "#/components/schemas", "#/$defs")), &schema))
+		return schema
+	}
+
+	const input = `{"text": "hello"}`
+	tokens := map[string]string{"desk:invoke": w.token("shop", security.Public, "desk:invoke"), "agent:resume": w.token("recovery", security.Public, "agent:resume")}
+	run := s.invoke(tokens["desk:invoke"], input).run.ID
+	var routes []string
+	for path, methods := range api.Paths {
+		for method, operation := range methods {
+			routes = append(routes, strings.ToUpper(method)+" "+path)
+			route, scope := strings.ReplaceAll(routes[len(routes)-1], "{id}", run), ""
+			if len(operation.Security) > 0 {
+				scope = operation.Security[0].Token[0]
+			}
+			for _, held := range []string{"", "desk:invoke", "agent:resume"} {
+				r := send(s.URL, route, tokens[held], input)
+				if refused := r.code == 401 || r.code == 403; refused != (scope != "" && scope != held) || r.code == 404 || operation.Responses[strconv.Itoa(r.code)] == nil {
+					t.Errorf("%s, described with the scope %q, answers %d to %q", route, scope, r.code, held)
+				} else if scope != "" {
+					if err := fits(component(map[bool]string{true: "Run", false: "Problem"}[r.code < 300]), r.body); err != nil {
+						t.Errorf("%s answers %s: %v", route, r.body, err)
+					}
+				}
+			}
+		}
+	}
+	slices.Sort(routes)
+	if want := []string{"GET /desk/runs/{id}", "GET /healthz", "GET /openapi.json", "POST /desk/invoke", "POST /desk/runs/{id}/cancel", "POST /desk/runs/{id}/resume"}; !slices.Equal(routes, want) {
+		t.Errorf("it describes %q, want %q", routes, want)
+	}
+	schema := api.Paths["/desk/invoke"]["post"].RequestBody.Content["application/json"].Schema
+	if fits(schema, input) != nil || fits(schema, `{"text": 1}`) == nil || fits(schema, `{"text": "", "more": 1}`) == nil {
+		t.Errorf("the input's schema is %s", must(json.Marshal(schema)))
+	}
+}
