@@ -74,7 +74,7 @@ func (r *report) narrow(path, detail string) string {
 		return strings.Contains(detail, strconv.Quote(word)) || strings.Contains(detail, "reads "+word+",") || strings.Contains(detail, "its "+word+" ")
 	}
 	for _, p := range r.places[r.index[path]:] {
-		if within(p.path, path) && slices.ContainsFunc(p.words, named) {
+		if p.path != path && within(p.path, path) && slices.ContainsFunc(p.words, named) {
 			return p.path
 		}
 	}

@@ -142,18 +142,23 @@ func (s *Server) session(ctx context.Context) (*link, error) {
 }
 
 func (l *link) alive(ctx context.Context) bool {
-	if l.child == nil {
-		// Only a request shows that a remote server is gone, or has forgotten the session.
-		err := l.Ping(ctx, nil)
-		return err == nil || errors.Is(err, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound})
+	var exited chan struct{}
+	if l.child != nil {
+		exited = l.child.exited
 	}
 	select {
 	case <-l.broken:
-	case <-l.child.exited:
+		return false
+	case <-exited:
+		return false
 	default:
+	}
+	if l.ID() == "" {
 		return true
 	}
-	return false
+	// Only a request shows that a server over HTTP has forgotten its session.
+	err := l.Ping(ctx, nil)
+	return err == nil || errors.Is(err, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound})
 }
 
 // replace returns the current link, or a new one if there is none or it is dead.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"reflect"
 	"slices"
 	"strings"
@@ -20,8 +21,8 @@ import (
 
 // The keys that Weir writes and reads in _meta.
 const (
-	KeyMeta   = "weir/idempotency-key"
-	LabelMeta = "ifc"
+	keyMeta   = "weir/idempotency-key"
+	labelMeta = "ifc"
 )
 
 // Describe gives t the description, schemas and code of the server's tool with
@@ -85,7 +86,7 @@ func (s *Server) call(ctx context.Context, tool *mcp.Tool, args json.RawMessage)
 		return nil, fmt.Errorf("the call was not sent: %w", err)
 	}
 	inv := spec.InvocationOf(ctx)
-	result, err := l.send(ctx, &mcp.CallToolParams{Name: tool.Name, Arguments: args, Meta: mcp.Meta{KeyMeta: inv.ID}})
+	result, err := l.send(ctx, &mcp.CallToolParams{Name: tool.Name, Arguments: args, Meta: mcp.Meta{keyMeta: inv.ID}})
 	if err != nil {
 		return nil, s.classify(err)
 	}
@@ -137,7 +138,10 @@ func (s *Server) classify(err error) error {
 	// The SDK gives this code to the failures of its own transport.
 	const transportFailed = -32005
 	answer, answered := errors.AsType[*jsonrpc.Error](err)
+	op, isNetwork := errors.AsType[*net.OpError](err)
 	switch {
+	case is(transportFailed) && isNetwork && op.Op == "dial":
+		return fmt.Errorf("the call was not sent: the server could not be reached: %s", s.explain(err))
 	case is(jsonrpc.CodeInvalidParams) || is(jsonrpc.CodeMethodNotFound):
 		return &spec.PermanentError{Err: errors.New(s.redact(answer.Message))}
 	case answered && !is(transportFailed):
@@ -181,7 +185,7 @@ func readContent(inv *spec.Invocation, blocks []mcp.Content) string {
 
 // labelIn returns the label in meta, if there is one. One that cannot be read is the highest.
 func labelIn(meta mcp.Meta) (security.Label, bool) {
-	sent, ok := meta[LabelMeta]
+	sent, ok := meta[labelMeta]
 	if !ok {
 		return security.Label{}, false
 	}
