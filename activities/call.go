@@ -151,7 +151,7 @@ func (w *work) undo(ctx context.Context, inv *invocation) wire.Result {
 	if w.fault != nil {
 		return wire.Result{}
 	}
-	inv.label = inv.label.Join(result.Taint())
+	inv.label = result.Taint() // It includes the call label.
 	_, err := guarded(inv.Context(context.WithoutCancel(ctx)), inv.tool.Timeout, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, inv.tool.Compensate(ctx, args.JSON(), result.JSON())
 	})

@@ -67,7 +67,7 @@ func (m *Machine) turn(j *job, turn *wire.Turn) {
 	m.start(&a.Unit, wire.Task{Node: n.spec.Name, Label: a.Context, Turn: turn}, How{Name: n.spec.Name, Timeout: turnTimeout}, func(r wire.Result) {
 		context := a.Context
 		if r.Turned != nil {
-			context = context.Join(r.Turned.Context)
+			context = context.Join(r.Turned.Context) // Whatever an activity says, it cannot fall.
 		}
 		step := flagged(wire.Step{Node: n.spec.Name, Event: wire.EventTurn, Label: context.Label(), Tokens: r.Tokens}, r)
 		if r.Failure != nil {

@@ -29,7 +29,6 @@ func (c *call) decision() security.Decision {
 
 // judge puts a prepared call to the gate. Nothing else clears a call to run.
 func (m *Machine) judge(c *call) {
-	m.raise(c.label().Label())
 	d := c.decision()
 	switch d.Outcome {
 	case security.Allowed:

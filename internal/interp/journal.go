@@ -12,7 +12,6 @@ const maxUnwritten = 200
 func (m *Machine) record(step wire.Step) {
 	m.Steps++
 	step.Seq, step.Time = m.Steps, m.host.Now().UTC()
-	m.raise(step.Label)
 	m.Journal.Steps = append(m.Journal.Steps, step)
 }
 

@@ -47,7 +47,6 @@ func (m *Machine) split(n *node) {
 	m.start(&n.Unit, wire.Task{Node: n.spec.Name, Label: n.Control, Split: list}, How{Name: "split " + n.spec.Name, Local: true}, func(r wire.Result) {
 		// The list decides how often the node runs, also when that is never.
 		n.Control = n.Control.Join(r.List.Label)
-		m.raise(n.Control.Label())
 		if r.Failure != nil {
 			m.failMap(n, r.Failure)
 			return

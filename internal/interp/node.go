@@ -100,7 +100,6 @@ func (m *Machine) enter(n *node) {
 		n.Control = n.Control.Join(m.Edges[i].Control)
 		taken = taken || m.Edges[i].Taken
 	}
-	m.raise(n.Control.Label())
 	m.active++
 	n.Phase = working
 	n.Runs++

@@ -63,7 +63,6 @@ func (m *Machine) decide(n *node, e *spec.Edge, applies bool, settle func(route)
 			return
 		}
 		m.release(&n.Unit)
-		m.raise(r.Tested.Read.Label())
 		settle(route{r.Tested.Holds, n.Control.Join(r.Tested.Read)})
 	})
 }
@@ -85,6 +84,6 @@ func (m *Machine) repeat(n *node) {
 		}
 	}
 	head := m.byName[n.loop.To]
-	head.Control = head.Control.Join(n.Control)
+	head.Control = n.Control // It descends from the head's.
 	m.wake(&head.Unit)
 }

@@ -93,6 +93,10 @@ func (m *Machine) start(u *unit, task wire.Task, how How, done func(wire.Result)
 			return
 		}
 		m.Used.Tokens += r.Tokens.Input + r.Tokens.Output
+		// Every label enters the run in one of these three.
+		if r.Prepared != nil && r.Prepared.Reason != nil {
+			m.raise(r.Prepared.Reason.Label())
+		}
 		if r.Value != nil {
 			m.raise(r.Value.Label())
 		}

@@ -68,7 +68,7 @@ func partsAt(data json.RawMessage, path security.Path) json.RawMessage {
 		return nil
 	}}
 	collect.Show(security.NewValue(data, security.Taint{}).Mark(path, probe, false))
-	return security.Array(parts, probe).JSON()
+	return security.Array(parts, security.Taint{}).JSON()
 }
 
 // Strings yields every key and string in data.
