@@ -100,7 +100,7 @@ var (
 		"beach seaside praia",
 		"metro subway underground",
 		"train railway comboio",
-		"bag baggage luggage suitcase mala",
+		"checked baggage luggage suitcase bagagem",
 		"midday noon lunchtime",
 	}
 )
