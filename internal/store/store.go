@@ -146,7 +146,7 @@ func (b *batch) exec(query string, args ...any) (changed int64) {
 		return 0
 	}
 	var result sql.Result
-	if result, b.err = b.tx.ExecContext(b.ctx, query, args...); b.err == nil {
+	if result, b.err = b.tx.ExecContext(b.ctx, query, asText(args)...); b.err == nil {
 		changed, b.err = result.RowsAffected()
 	}
 	return changed
@@ -175,6 +175,17 @@ func (s *Store) write(ctx context.Context, fill func(*batch)) error {
 	return tx.Commit()
 }
 
+// asText makes each string one that PostgreSQL takes. It would refuse an id with
+// a NUL in it, which would then look like an outage and be tried for ever.
+func asText(args []any) []any {
+	for i, arg := range args {
+		if s, ok := arg.(string); ok {
+			args[i] = strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", "\uFFFD"), "\uFFFD")
+		}
+	}
+	return args
+}
+
 // A Keyed is a record with the key of its run.
 type Keyed[T any] struct {
 	Key string
@@ -183,7 +194,7 @@ type Keyed[T any] struct {
 
 // list runs a query whose columns are a key and a doc.
 func list[T any](ctx context.Context, s *Store, query string, args ...any) ([]Keyed[T], error) {
-	rows, err := s.db.QueryContext(ctx, query, args...)
+	rows, err := s.db.QueryContext(ctx, query, asText(args)...)
 	if err != nil {
 		return nil, err
 	}
