@@ -92,7 +92,7 @@ func (fs facts) sureIf(ok bool) facts { return fs.each(func(f *fact) { f.sure = 
 
 func (fs facts) through(node string) facts {
 	return fs.each(func(f *fact) {
-		if f.via == nil && f.source.Node != node || f.via != nil && f.via.node != node {
+		if f.via == nil && f.source.Tool != node || f.via != nil && f.via.node != node {
 			f.via = &hop{node, f.via}
 		}
 	})

@@ -129,7 +129,7 @@ func (g *gate) whyNot(p Path) string {
 	case !security.Cleared(g.policy.Cap, p.Label):
 		return fmt.Sprintf("it stays hidden, since the cap is %s", g.policy.Cap)
 	case p.Label.Integrity() == security.Trusted || g.kind == ToModel:
-		return "it is within the cap"
+		return "within the cap"
 	case g.policy.AcceptsUntrusted:
 		return g.tool + " accepts untrusted data"
 	}

@@ -96,25 +96,31 @@ func (s Sink) writeText(line func(string, ...any)) {
 		checked = " (has a check)"
 	}
 	line("%s: %s%s", s.title(), s.Outcome, checked)
-	var incidental []string
-	var outcome Outcome
+	// Paths that need no second look share a line with those that end alike.
+	var endings []string
+	sources := map[string][]string{}
 	for _, p := range s.Paths {
-		way := strings.Join(append([]string{p.Source.String()}, p.Via...), " > ")
+		ending, stopped := p.Why, len(p.Violations) > 0
 		switch {
-		case p.Source.incidental() && len(p.Violations) > 0:
-			if !slices.Contains(incidental, p.Source.String()) {
-				incidental, outcome = append(incidental, p.Source.String()), p.Outcome
-			}
-		case p.Source.incidental():
-		case len(p.Violations) == 0:
-			line("  from %s (%s): %s", way, p.Label, p.Why)
-		default:
+		case stopped && !p.Source.incidental():
+			way := strings.Join(append([]string{p.Source.String()}, p.Via...), " > ")
 			line("  from %s (%s): %s, for %s", way, p.Label, p.Outcome, kinds(p.Violations))
 			line("    %s", p.Why)
+			continue
+		case stopped:
+			ending = p.Outcome.String() + ", since that text is untrusted"
+		case p.Source.incidental():
+			continue
+		}
+		if sources[ending] == nil {
+			endings = append(endings, ending)
+		}
+		if name := p.Source.String(); !slices.Contains(sources[ending], name) {
+			sources[ending] = append(sources[ending], name)
 		}
 	}
-	if len(incidental) > 0 {
-		line("  from the untrusted text of %s: %s", strings.Join(incidental, ", "), outcome)
+	for _, ending := range endings {
+		line("  from %s: %s", strings.Join(sources[ending], ", "), ending)
 	}
 }
 

@@ -158,10 +158,9 @@ func (g *generator) tool(name string) {
 	} else {
 		t.flat = g.chance(30)
 	}
-	if !d.Transform && g.chance(8) {
+	if g.sink(t, d); !d.Transform && g.chance(8) {
 		g.peer(t, d)
 	}
-	g.sink(t, d)
 }
 
 func (g *generator) peer(t *tool, d *spec.Tool) {
@@ -191,7 +190,7 @@ func (g *generator) sink(t *tool, d *spec.Tool) {
 	}
 	if t.checked = g.chance(15); t.checked {
 		t.checkWaives = g.chance(30)
-		d.Check, d.Policy.CheckWaivesCap = g.check(t), t.checkWaives
+		d.Check, d.Policy.CheckWaivesCap = g.check(t, t.root), t.checkWaives
 	}
 	if g.chance(15) || t.checked && g.chance(50) {
 		t.bound, d.Binds = "b", map[string]spec.Selector{"b": selector(oneOf(g, "input.text", "input.extra"))}

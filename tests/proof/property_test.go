@@ -37,10 +37,7 @@ func TestRandomGraphs(t *testing.T) {
 			c := generate(*firstSeed + done)
 			a, b := must(c.run(ctx, s, 0)), must(c.run(ctx, s, 1))
 			if faults := slices.Concat(c.interference(a, b, count), c.surprises(a, b, count)); len(faults) > 0 {
-				t.Errorf("-seed %d -cases 1 (clearance %d): %s\n%s", c.seed, c.clearance, strings.Join(faults, "\n"), encode(c.graph))
-				if count["failed cases"]++; count["failed cases"] == 3 {
-					t.FailNow()
-				}
+				t.Fatalf("-seed %d -cases 1 (clearance %d): %d faults, the first being: %.4000s\n%s", c.seed, c.clearance, len(faults), faults[0], encode(c.graph))
 			}
 		}
 		if err := s.Close(); err != nil {

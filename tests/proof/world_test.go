@@ -145,9 +145,10 @@ func (c *testCase) code(t *tool) func(context.Context, json.RawMessage) (json.Ra
 	}
 }
 
-func (c *testCase) check(t *tool) *spec.Check {
+// check returns one whose reasons quote the arguments, and data of the given class.
+func (c *testCase) check(t *tool, knows class) *spec.Check {
 	return &spec.Check{Run: func(_ context.Context, args json.RawMessage) (spec.Verdict, error) {
-		reason := mix(string(args), c.datum(t.name+"reason", t.root))
+		reason := mix(string(args), c.datum(t.name+"reason", knows))
 		switch digest(string(args), t.name, "check") % 6 {
 		case 0:
 			return spec.Verdict{Answer: security.CheckAsk, Reason: reason}, nil
@@ -172,11 +173,13 @@ func (serve transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return recorder.Result(), err
 }
 
+const tokenResponse = `{"access_token":"token","token_type":"Bearer","expires_in":900}` //nolint:gosec // It opens nothing.
+
 // servePeers stands in for the auth service and for every other graph.
 func (c *testCase) servePeers(w http.ResponseWriter, r *http.Request, args []byte) {
 	t := c.tools[strings.Split(r.URL.Path, "/")[1]]
 	if t == nil {
-		_, _ = io.WriteString(w, `{"access_token":"token","token_type":"Bearer","expires_in":900}`)
+		_, _ = io.WriteString(w, tokenResponse)
 		return
 	}
 	c.called(t, args)

@@ -17,6 +17,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 )
 
@@ -67,6 +68,10 @@ func run(ctx context.Context, pattern string) error {
 		}
 		return nil
 	}
+	suites = slices.DeleteFunc(suites, func(s suite) bool {
+		tests, _ := filepath.Glob(filepath.Join(s.dir, "*_test.go")) // The pattern is valid.
+		return len(tests) == 0
+	})
 	for _, s := range suites {
 		build := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", s.binary(scratch), "./"+s.dir) //nolint:gosec // Fixed names.
 		if out, err := build.CombinedOutput(); err != nil {
