@@ -18,7 +18,8 @@ mcp:
   files:
     command: [mcp-server-filesystem, folder]
 tools:
-  # Anyone may have written these files, and their names too.
+  # Anyone may have written these files, and their names too. weir check warns
+  # of such tools; these are safe, since they send nothing outside the folder.
   list_directory: &reads
     mcp: files
     source_integrity: untrusted

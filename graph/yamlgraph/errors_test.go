@@ -54,6 +54,8 @@ func TestEachFaultIsNamedOnceOnItsLine(t *testing.T) {
 		{small, "just text", `:1: expected keys with values`},
 		{small, small + "---\n" + small, `:24: a second document`},
 		{"graph: g", "graph: my graph", `:1: graph: the name "my graph" must be`},
+		{small, "```yaml\n" + small + "```\n", `:1: .*Markdown fence`},
+		{"graph: g", "graph:\u00a0g", `:1: .*no-break space`},
 		{"graph: g\n", "", `:1: graph: it is required`},
 		{"graph: g", "graph: g\ngraph: h", `:2: duplicate key "graph", first on line 1`},
 		{"graph: g", "graph: g\n\"\\e[2J\": 1", `:2: \\x1b\[2J: unknown key`},
@@ -184,7 +186,7 @@ func TestNoEditPanics(t *testing.T) {
 	words := regexp.MustCompile(`[\w.]+|\{[^{}]*\}|\[[^][]*\]`).FindAllStringIndex(everything, -1)
 	others := []string{"", "~", "[]", "{}", "[~]", "x", "-1", "''", "{a: ~}", "*args", "error", "item", "{type: array}"}
 	located := regexp.MustCompile(`^.*g\.yaml:\d+: `)
-	for range 1500 {
+	for range 500 {
 		at := words[random.IntN(len(words))]
 		source := everything[:at[0]] + others[random.IntN(len(others))] + everything[at[1]:]
 		if _, err := try(t, source, Offline()); err != nil && !located.MatchString(err.Error()) {

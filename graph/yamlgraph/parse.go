@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 
@@ -20,6 +21,7 @@ const (
 
 var (
 	lineBreak    = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]")
+	noBreakSpace = regexp.MustCompile(`^ *(-|[\w-]+:)?\x{a0}`)
 	parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 )
 
@@ -35,6 +37,9 @@ func parse(r *report, text string) *yaml.Node {
 			_, other := parseAll(strings.Join(lines[:i+1], "\n") + "\n")
 			return other != nil && other.Error() == err.Error()
 		})
+		if j := slices.IndexFunc(lines[:i+1], noBreakSpace.MatchString); j >= 0 {
+			i = j // Such a line reads as text, so the parser trips only on a later one.
+		}
 		r.atLine(i+1, "", "%s", explainSyntax(lines[i], parserPrefix.ReplaceAllString(err.Error(), "")))
 	case len(documents) == 0:
 		r.atLine(1, "", "the file is empty; a graph needs at least graph, input and nodes")
@@ -70,14 +75,16 @@ func parseAll(text string) ([]*yaml.Node, error) {
 }
 
 func explainSyntax(line, cause string) string {
-	indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]
+	indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 	switch {
 	case strings.Contains(cause, "max depth"):
 		return "the file is nested too deeply"
 	case strings.Contains(indent, "\t"):
 		return "this line is indented with a tab; YAML takes only spaces"
-	case strings.Contains(indent, "\u00a0"):
-		return "this line is indented with no-break spaces, as pasted text may be; use plain ones"
+	case noBreakSpace.MatchString(line):
+		return "this line has a no-break space, as pasted text may; use plain spaces"
+	case strings.HasPrefix(line, "```"):
+		return "this line is a Markdown fence; remove it"
 	case strings.HasSuffix(strings.TrimSpace(line), ",") && !strings.Contains(cause, "','"):
 		return "not valid YAML (" + cause + "); remove the trailing comma"
 	case strings.Contains(line, "${") && strings.Contains(cause, "','"):

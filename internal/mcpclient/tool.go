@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -100,7 +101,7 @@ func (s *Server) call(ctx context.Context, tool *mcp.Tool, args json.RawMessage)
 	said := readContent(inv, result.Content)
 	switch {
 	case result.IsError:
-		return nil, &spec.PermanentError{Err: errors.New(s.redact(said))}
+		return nil, &spec.PermanentError{Err: errors.New(cmp.Or(s.redact(said), "the MCP server reported an error, and gave no reason"))}
 	case result.NeedsInput():
 		return nil, &spec.PermanentError{Err: errors.New("the MCP server asked for more input, which Weir does not give")}
 	case result.StructuredContent == nil:
