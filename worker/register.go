@@ -68,7 +68,7 @@ func (c Config) queue(g graph.Any) string { return cmp.Or(c.TaskQueue, g.Name())
 
 // steps returns the names under which a graph's activities appear in history.
 func steps(g *spec.Graph) map[string]bool {
-	names := map[string]bool{"": true, spec.QuarantineTool: true}
+	names := map[string]bool{"": true, wire.GateStep: true, spec.QuarantineTool: true}
 	for name := range g.Tools {
 		names[name] = true
 	}

@@ -276,6 +276,9 @@ func (t Task) Holds() (l security.Label) {
 	return l
 }
 
+// GateStep names the tasks that prepare a call for the gate. No declared name has brackets.
+const GateStep = "(gate)"
+
 // ActivityName returns the activity type of a graph's step or, for no step, of all its other tasks.
 func ActivityName(graph, step string) string {
 	if step == "" {
