@@ -55,20 +55,22 @@ func (d *driver) Start(task wire.Task, how interp.How, done func(*wire.Result)) 
 // schedule starts an activity: under the name of its step if named, so that a
 // history reads like the graph.
 func (d *driver) schedule(ctx workflow.Context, task wire.Task, how interp.How, named bool) workflow.Future {
-	name, summary := wire.ActivityName(d.graph, ""), markdown(how.Name+" · "+task.Label.Label().Join(task.Holds()).String())
-	if named {
-		name = wire.ActivityName(d.graph, how.Name)
-	}
+	label := task.Label.Label().Join(task.Holds()).String()
+	name, summary := wire.ActivityName(d.graph, ""), markdown(how.Name+" · "+label)
 	if how.Local {
+		// Only names that every deploy has: a missing local activity leaves no trace to replay.
+		if task.Prepare != nil {
+			name = wire.ActivityName(d.graph, wire.GateStep)
+		}
 		return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 			StartToCloseTimeout: how.Timeout + margin, ScheduleToCloseTimeout: forever, RetryPolicy: retries(), Summary: summary,
-		}), wire.ActivityName(d.graph, ""), task)
+		}), name, task)
 	}
 	options := workflow.ActivityOptions{
 		StartToCloseTimeout: how.Timeout + margin, HeartbeatTimeout: heartbeatTimeout, RetryPolicy: retries(), Summary: summary,
 	}
 	if named {
-		options.RetryPolicy = retries(notRegistered)
+		name, options.Summary, options.RetryPolicy = wire.ActivityName(d.graph, how.Name), label, retries(notRegistered)
 	}
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), name, task)
 }

@@ -130,7 +130,7 @@ func (d *driver) setAlarm(at time.Time) {
 	}
 	var ctx workflow.Context
 	ctx, d.stopAlarm = workflow.WithCancel(d.ctx)
-	timer := workflow.NewTimer(ctx, max(at.Sub(d.Now()), time.Millisecond))
+	timer := workflow.NewTimerWithOptions(ctx, max(at.Sub(d.Now()), time.Millisecond), workflow.TimerOptions{Summary: "next expiry or retry"})
 	workflow.Go(d.ctx, func(ctx workflow.Context) {
 		if timer.Get(ctx, nil) == nil && d.alarm.Equal(at) {
 			d.alarm, d.stopAlarm, d.woken = time.Time{}, nil, true
