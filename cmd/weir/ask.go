@@ -70,7 +70,7 @@ func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
 				f.log.line("\n%s\n", decided(now))
 				return nil
 			}
-			if _, running := endpoints(); !running {
+			if gone(f.temporal) {
 				f.log.line("")
 				return errStopped
 			}
@@ -87,7 +87,7 @@ func (f *follower) answer(ctx context.Context, approval starter.Approval, approv
 		f.log.line("Your answer has not applied: %s.", err)
 		err = nil
 	}
-	if _, running := endpoints(); err != nil && !running {
+	if err != nil && gone(f.temporal) {
 		return errStopped
 	}
 	f.log.line("")

@@ -18,12 +18,18 @@ const (
 )
 
 // errStopped says that the stack that was moving a run has gone.
-var errStopped = errors.New("weir dev is not running, so the run cannot go on")
+var errStopped = errors.New("weir dev has stopped")
 
 // endpoints returns those of the local stack, and whether there is a Temporal to move runs.
 func endpoints() (at local.Endpoints, running bool) {
 	at, running = local.FromEnv().Running()
 	return at, running || local.Outside()
+}
+
+// gone reports whether no stack is running or, given its Temporal's address, no longer that one.
+func gone(temporal string) bool {
+	at, running := endpoints()
+	return !running || temporal != "" && at.Temporal != temporal
 }
 
 func historyURL(at local.Endpoints, run string) string {
@@ -39,6 +45,9 @@ type follower struct {
 	quiet bool
 	// decide is called once for each approval, unless it fails.
 	decide func(context.Context, starter.Approval) error
+
+	// temporal is the address that the client was made for, if it is to send decisions.
+	temporal string
 
 	trail trail
 	asked map[string]bool
@@ -73,7 +82,7 @@ func (f *follower) follow(ctx context.Context) error {
 		if all[0].Status.Closed() || all[0].Status == starter.Stalled && slices.ContainsFunc(all, member.stalled) {
 			return nil
 		}
-		if _, running := endpoints(); !running {
+		if gone(f.temporal) {
 			return errStopped
 		}
 		if i := slices.IndexFunc(approvals, func(a starter.Approval) bool { return !f.asked[a.ID] }); i >= 0 {

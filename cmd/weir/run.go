@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/weir/weir/internal/local"
 	"github.com/weir/weir/internal/stack"
+	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
 )
@@ -52,14 +54,17 @@ standard output. After Ctrl-C or a stall, the run is kept.`,
 type foreground struct {
 	*app
 	request
-	config  stack.Config
-	started bool
-	trail   trail
+	config stack.Config
+	// tried says that a start was sent, and started that it is known to have arrived.
+	tried, started bool
+	trail          trail
 }
 
 // A session is a client, and what this process runs for it.
 type session struct {
 	client *starter.Client
+	// temporal is the address of the local stack's Temporal, if that is another process's.
+	temporal string
 	// own says that the stack ends with this process, and borrowed that it ends with another weir run.
 	own, borrowed bool
 	close         func() error
@@ -72,8 +77,7 @@ func (f *foreground) run(ctx context.Context) error {
 			return blame(err)
 		}
 		err = f.attend(ctx, s)
-		_, running := endpoints()
-		if takeOver := err != nil && s.borrowed && !running && ctx.Err() == nil; !takeOver {
+		if takeOver := err != nil && s.borrowed && (errors.Is(err, errStopped) || gone(s.temporal)) && ctx.Err() == nil; !takeOver {
 			return errors.Join(f.conclude(ctx, s, err), s.close())
 		}
 		_ = s.close() // Its server has gone.
@@ -111,7 +115,7 @@ func (f *foreground) join(ctx context.Context, config stack.Config, at local.End
 	if err != nil {
 		return session{}, err
 	}
-	s := session{client: c, borrowed: at.Transient, close: c.Close}
+	s := session{client: c, temporal: at.Temporal, borrowed: at.Transient, close: c.Close}
 	switch {
 	case len(config.Graphs) == 0:
 	case at.Auth != "":
@@ -139,16 +143,19 @@ func (f *foreground) attend(ctx context.Context, s session) error {
 		// A Ctrl-C must not leave it unknown whether the run has started.
 		starting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
-		id, err := f.start(starting, s.client)
-		if err != nil {
+		// The id is fixed first, so that a start repeated after a takeover is the same run.
+		f.id = cmp.Or(f.id, f.graph.Name()+"-"+wire.NewID())
+		_, err := f.start(starting, s.client)
+		if exists := errors.Is(err, starter.ErrExists); err != nil && (!exists || !f.tried) {
+			f.tried = !exists
 			return err
 		}
-		f.id, f.started = id, true
+		f.started = true
 		f.sayIfOffline(f.app)
 		f.log.line("Run %s of %s", f.log.paint(bold, f.id), f.graph.Name())
 	}
 	follower := newFollower(f.app, s.client, f.id)
-	follower.trail, follower.decide = f.trail, follower.ask
+	follower.temporal, follower.trail, follower.decide = s.temporal, f.trail, follower.ask
 	return follower.follow(ctx)
 }
 
