@@ -22,7 +22,8 @@
 // In a graph's input and a tool's result, a weir tag labels a field higher, with
 // any of untrusted, private and user_identity. It may add hidden, which keeps
 // the field out of a model's sight even when hiding is off, and in an input
-// scan, which refuses a run whose field reads like an injection.
+// scan, which refuses a run whose field reads like an injection. Tags are read
+// from declared types, so a struct inside an any needs [Raise] or [ReturnsAt].
 package graph
 
 import (

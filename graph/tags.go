@@ -42,12 +42,16 @@ func (found *tags) descend(t reflect.Type, path security.Path, within []reflect.
 	switch t.Kind() {
 	case reflect.Pointer:
 		found.walk(t.Elem(), path, within)
-	case reflect.Slice, reflect.Array, reflect.Map:
+	case reflect.Map:
+		found.collapse(t.Key(), path, append(slices.Clip(within), t.Key())) // Keys have their container's label.
+		fallthrough
+	case reflect.Slice, reflect.Array:
 		found.walk(t.Elem(), append(slices.Clip(path), "*"), within)
 	case reflect.Struct:
 		for f := range t.Fields() {
 			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-			if f.Tag.Get("json") == "-" || !f.IsExported() && !f.Anonymous {
+			// A type that encodes itself may write any of its fields.
+			if (f.Tag.Get("json") == "-" || !f.IsExported() && !f.Anonymous) && !slices.ContainsFunc(within, encodesItself) {
 				continue
 			}
 			at := path

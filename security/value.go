@@ -176,10 +176,10 @@ func (v Value) Mark(path Path, t Taint, hide bool) Value {
 		v.hidden = v.hidden || hide
 		return v.Raise(t)
 	}
-	_, notIndex := strconv.Atoi(path[0])
+	index, notIndex := strconv.Atoi(path[0])
 	return v.rebuild(func(key string, part Value) Value {
 		switch {
-		case path[0] == key || path[0] == "*":
+		case path[0] == key || path[0] == "*" || v.items != nil && notIndex == nil && key == strconv.Itoa(index):
 			return part.Mark(path[1:], t, hide)
 		case v.items != nil && notIndex != nil:
 			return part.Mark(path, t, hide)

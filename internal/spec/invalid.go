@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -85,6 +86,35 @@ var tagValidator = func() *validator.Validate {
 	})
 	return v
 }()
+
+// checkType refuses a type in which validation would go wrong only once it meets data.
+func checkType(t reflect.Type, seen map[reflect.Type]bool) (err error) {
+	if seen[t] {
+		return nil
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return checkType(t.Elem(), seen)
+	case reflect.Struct:
+		defer func() { // That is how the validator reports a tag that it does not know.
+			if p := recover(); p != nil {
+				err = fmt.Errorf("a validate tag in %s is wrong: %v", t, p)
+			}
+		}()
+		_ = tagValidator.Struct(reflect.Zero(t).Interface())
+		for f := range t.Fields() {
+			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+			if f.Anonymous && name != "" && name != "-" {
+				return fmt.Errorf("the embedded field %s has a json name, which its schema would not; give it a Go name too", f.Name)
+			}
+			if f.IsExported() || f.Anonymous {
+				err = cmp.Or(err, checkType(f.Type, seen))
+			}
+		}
+	}
+	return err
+}
 
 // validateGo applies the validate tags of the struct that ptr points to, and
 // then its Validate method, if it has one.

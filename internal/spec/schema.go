@@ -28,6 +28,9 @@ type Schema struct {
 
 // SchemaFor infers the schema of a Go type.
 func SchemaFor(t reflect.Type) (*Schema, error) {
+	if err := checkType(t, map[reflect.Type]bool{}); err != nil {
+		return nil, err
+	}
 	root, err := jsonschema.ForType(t, &jsonschema.ForOptions{
 		TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 			reflect.TypeFor[json.RawMessage](): {},
@@ -102,7 +105,12 @@ func (s *Schema) Fit(data json.RawMessage) (json.RawMessage, error) {
 	return data, nil
 }
 
-func (s *Schema) fit(data json.RawMessage) (json.RawMessage, []Problem) {
+func (s *Schema) fit(data json.RawMessage) (_ json.RawMessage, problems []Problem) {
+	defer func() { // The type's own methods run here.
+		if p := recover(); p != nil {
+			problems = []Problem{{Detail: fmt.Sprintf("validating it panicked: %v", p), quotes: true}}
+		}
+	}()
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(data, &fields) == nil && fields != nil {
 		maps.DeleteFunc(fields, func(name string, v json.RawMessage) bool {
