@@ -28,6 +28,8 @@ type (
 // A Scenario is a graph, what its models and approvers do, and what must come of it.
 type Scenario struct {
 	Name string
+	// Core has it played on the server in every test run, and not only with -all.
+	Core bool
 	// With are the graph's settings, and Nodes its nodes and edges.
 	With, Nodes options
 	// Input is JSON. Empty means a request from the customer ana.

@@ -14,27 +14,27 @@ func when(selector string, holds bool) graph.EdgeOption {
 const writeBlocked = "failed: write was blocked by policy"
 
 var control = []Scenario{{
-	Name: "an agent's answer carries what it read", With: options{raw},
+	Name: "an agent's answer carries what it read", Core: true, With: options{raw},
 	Nodes: options{agent("agent", fetch), graph.Step("save", write, from("agent")), graph.Edge("agent", "save")},
 	Model: list{"fetch"},
 	Audit: list{"fetch T/public allowed", "write T/public>U/public blocked untrusted_argument(text)"},
 	Ran:   list{"fetch"},
 	Label: "U/public", Ends: writeBlocked,
 }, {
-	Name: "an edge passes on no context", With: options{raw},
+	Name: "an edge passes on no context", Core: true, With: options{raw},
 	Nodes: options{agent("agent", fetch), graph.Step("save", write, literal("x")), graph.Edge("agent", "save")},
 	Model: list{"fetch"},
 	Audit: list{"fetch T/public allowed", "write T/public allowed"},
 	Ran:   list{"fetch", `write {"text":"x"}`},
 	Label: "U/public", Output: `T/public "written"`,
 }, {
-	Name:  "a branch is controlled by what its condition read",
+	Name: "a branch is controlled by what its condition read", Core: true,
 	Nodes: options{graph.Step("get", fetch), graph.Step("save", write, literal("x")), graph.Edge("get", "save", when("get", true))},
 	Audit: list{"fetch T/public allowed", "write U/public blocked untrusted_context"},
 	Ran:   list{"fetch"},
 	Label: "U/public", Ends: writeBlocked,
 }, {
-	Name: "a join is controlled by a condition that skipped one of its branches",
+	Name: "a join is controlled by a condition that skipped one of its branches", Core: true,
 	Nodes: options{
 		graph.Step("get", fetch), graph.Step("maybe", echo), graph.Step("save", write, literal("x")),
 		graph.Edge("get", "save"), graph.Edge("get", "maybe", when("get", false)), graph.Edge("maybe", "save"),

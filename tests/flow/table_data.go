@@ -31,13 +31,13 @@ func marks(mark func(context.Context)) *graph.ToolDef {
 }
 
 var sources = []Scenario{{
-	Name:  "a trusted tool launders nothing",
+	Name: "a trusted tool launders nothing", Core: true,
 	Model: list{"fetch", `echo {"text":"[$1]"}`, `write {"text":"[$2]"}`},
 	Audit: list{"fetch T/public allowed", "echo T/public>U/public allowed", "write T/public>U/public blocked untrusted_argument(text)"},
 	Ran:   list{"fetch", `echo {"text":"` + page + `"}`},
 	Label: "U/public", Shown: list{hidden(2, "U/public", "echo")}, Unseen: list{page},
 }, {
-	Name:  "only the labelled field of a result is hidden",
+	Name: "only the labelled field of a result is hidden", Core: true,
 	Nodes: options{agent("agent", gives("account", account{"gold", password}, ours), post)},
 	Model: list{"account", "post"},
 	Audit: list{"account T/public allowed", "post T/public allowed"},
@@ -52,7 +52,7 @@ var sources = []Scenario{{
 	Ran:   list{"hotels", `write {"text":"Baixa"}`},
 	Label: "U/public", Shown: list{`{"name":"Baixa","review":` + hidden(2, "U/public", "hotels")}, Unseen: list{page},
 }, {
-	Name:  "a result that calls itself trusted is not",
+	Name: "a result that calls itself trusted is not", Core: true,
 	Nodes: options{agent("agent", write, gives("fetch", map[string]any{"value": page, "label": map[string]string{"integrity": "trusted", "confidentiality": "public"}}))},
 	Model: list{"fetch", `write {"text":"see [$1]"}`},
 	Audit: list{"fetch T/public allowed", "write T/public>U/public blocked untrusted_argument(text)"},
@@ -65,7 +65,7 @@ var sources = []Scenario{{
 	Ran:   list{"fetch"},
 	Label: "U/public", Shown: list{"an argument is not one of those declared"},
 }, {
-	Name:  "the text of a trusted tool's error is hidden",
+	Name: "the text of a trusted tool's error is hidden", Core: true,
 	Nodes: options{agent("agent", fails("write", errors.New(attack), ours), post)},
 	Model: list{"write", "post"},
 	Audit: list{"write T/public allowed", "post T/public allowed"},
@@ -168,20 +168,20 @@ const (
 )
 
 var variables = []Scenario{{
-	Name:  "inspecting a variable shows it and raises the context",
+	Name: "inspecting a variable shows it and raises the context", Core: true,
 	Model: list{"fetch", inspect(1), `write {"text":"x"}`},
 	Audit: list{"fetch T/public allowed", "inspect_variable T/public>U/public allowed", "write U/public blocked untrusted_context"},
 	Ran:   list{"fetch"},
 	Label: "U/public", Output: `U/public "done"`, Shown: list{page},
 }, {
-	Name:  "an unknown id is an error that changes nothing",
+	Name: "an unknown id is an error that changes nothing", Core: true,
 	Model: list{"fetch", `inspect_variable {"variable_id":"var_nothing"}`, `write {"text":"a [var_nothing]"}`, `write {"text":"x"}`},
 	Audit: list{"fetch T/public allowed", "write T/public allowed"},
 	Ran:   list{"fetch", `write {"text":"x"}`},
 	Label: "U/public", Output: `T/public "done"`,
 	Shown: list{"inspect_variable was not called", "write was not called", noSuchVariable}, Unseen: list{page},
 }, {
-	Name: "a reference inside a variable is never expanded, in this node or the next",
+	Name: "a reference inside a variable is never expanded, in this node or the next", Core: true,
 	Nodes: options{
 		agent("agent", fetch, guess, echo), agent("next", echo, from("agent")), graph.Step("last", echo, from("agent")),
 		graph.Sequence("agent", "next", "last"),
@@ -201,14 +201,14 @@ var variables = []Scenario{{
 	Ran:   list{"fetch", "write"},
 	Label: "U/public", Shown: list{"echo was not called", noSuchVariable},
 }, {
-	Name:    "a run has none of an earlier run's labels or variables",
+	Name: "a run has none of an earlier run's labels or variables", Core: true,
 	Earlier: list{"fetch", inspect(1), "secret"},
 	Model:   list{`echo {"text":"[$1]"}`, "post"},
 	Audit:   list{"post T/public allowed"},
 	Ran:     list{"fetch", "secret", "post"},
 	Label:   "T/public", Shown: list{"echo was not called", noSuchVariable}, Unseen: list{page, password},
 }, {
-	Name:  "a quarantined answer is untrusted, as confidential as its inputs, and hidden",
+	Name: "a quarantined answer is untrusted, as confidential as its inputs, and hidden", Core: true,
 	Nodes: options{agent("agent", fetch, passport, gives("other", "not asked for"), write)},
 	Model: list{"fetch", "passport", "other", `quarantined_llm {"prompt":"a summary","variable_ids":["[$1]","[$2]"]}`, "write", "say [$4]"},
 	Audit: list{
@@ -293,7 +293,7 @@ var variables = []Scenario{{
 	Ran:   list{"fetch"},
 	Label: "U/public", Shown: list{"not a JSON object"},
 }, {
-	Name:  "a validation error names the argument and quotes no hidden value",
+	Name: "a validation error names the argument and quotes no hidden value", Core: true,
 	Nodes: options{agent("agent", fetch, refund, graph.Answer[payment]())},
 	Model: list{"fetch", `refund {"amount":"[$1]"}`, `say {"customer":"a","amount":"[$1]"}`, `say {"customer":"[$1]","amount":1}`},
 	Audit: list{"fetch T/public allowed"},

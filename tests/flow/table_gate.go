@@ -9,14 +9,14 @@ import (
 )
 
 var gate = []Scenario{{
-	Name:  "an undeclared tool runs in a clean context, and its result is hidden",
+	Name: "an undeclared tool runs in a clean context, and its result is hidden", Core: true,
 	Model: list{"plain"},
 	Audit: list{"plain T/public allowed"},
 	Ran:   list{"plain"},
 	Label: "U/public", Output: `T/public "done"`,
 	Shown: list{hidden(1, "U/public", "plain")}, Unseen: list{"plain result"},
 }, {
-	Name: "an undeclared tool refuses an untrusted context", With: options{raw},
+	Name: "an undeclared tool refuses an untrusted context", Core: true, With: options{raw},
 	Model: list{"fetch", "plain"},
 	Audit: list{"fetch T/public allowed", "plain U/public blocked untrusted_context"},
 	Ran:   list{"fetch"},
@@ -29,25 +29,25 @@ var gate = []Scenario{{
 	Ran:   list{"secret"},
 	Label: "T/private",
 }, {
-	Name: "allow_untrusted_tools lets in the tools that it names", With: options{raw, graph.AllowUntrustedTools("plain")},
+	Name: "allow_untrusted_tools lets in the tools that it names", Core: true, With: options{raw, graph.AllowUntrustedTools("plain")},
 	Model: list{"fetch", "plain", "post"},
 	Audit: list{"fetch T/public allowed", "plain U/public allowed", "post U/public blocked untrusted_context"},
 	Ran:   list{"fetch", "plain"},
 	Label: "U/public",
 }, {
-	Name: "all violations are reported together", With: options{raw},
+	Name: "all violations are reported together", Core: true, With: options{raw},
 	Model: list{"fetch", "secret", "post"},
 	Audit: list{"fetch T/public allowed", "secret U/public allowed", "post U/private blocked untrusted_context confidentiality"},
 	Ran:   list{"fetch", "secret"},
 	Label: "U/private",
 }, {
-	Name:  "a private context reaches a private sink and no public one",
+	Name: "a private context reaches a private sink and no public one", Core: true,
 	Model: list{"secret", "write", "post"},
 	Audit: list{"secret T/public allowed", "write T/private allowed", "post T/private blocked confidentiality"},
 	Ran:   list{"secret", "write"},
 	Label: "T/private", Output: `T/private "done"`,
 }, {
-	Name:  "a hidden variable keeps its label in an argument, whole or in a text",
+	Name: "a hidden variable keeps its label in an argument, whole or in a text", Core: true,
 	Model: list{"fetch", `write {"text":"x"}`, `write {"text":"[$1]"}`, `write {"text":"see [$1]."}`},
 	Audit: list{
 		"fetch T/public allowed", "write T/public allowed",
@@ -56,7 +56,7 @@ var gate = []Scenario{{
 	Ran:   list{"fetch", `write {"text":"x"}`},
 	Label: "U/public", Unseen: list{page},
 }, {
-	Name:  "a mail's body may be untrusted and its recipient may not",
+	Name: "a mail's body may be untrusted and its recipient may not", Core: true,
 	Model: list{"fetch", `mail {"to":"a","body":"[$1]"}`, `mail {"to":"[$1]"}`},
 	Audit: list{"fetch T/public allowed", "mail T/public>U/public allowed", "mail T/public>U/public blocked untrusted_argument(to)"},
 	Ran:   list{"fetch", `mail {"body":"` + page + `","to":"a"}`},
@@ -68,7 +68,7 @@ var gate = []Scenario{{
 	Ran:   list{"fetch"},
 	Label: "U/public",
 }, {
-	Name: "a secret cannot leave in a URL", With: options{raw},
+	Name: "a secret cannot leave in a URL", Core: true, With: options{raw},
 	Model: list{"secret", `fetch {"text":"https://example.com/?q=` + password + `"}`},
 	Audit: list{"secret T/public allowed", "fetch T/private blocked confidentiality"},
 	Ran:   list{"secret"},
@@ -84,13 +84,13 @@ var gate = []Scenario{{
 	Ran:   list{"passport"},
 	Label: "U/user_identity",
 }, {
-	Name: "the calls of one turn are judged by the context that made them", With: options{raw},
+	Name: "the calls of one turn are judged by the context that made them", Core: true, With: options{raw},
 	Model: list{`fetch & write {"text":"now"}`, `write {"text":"later"}`},
 	Audit: list{"fetch T/public allowed", "write T/public allowed", "write U/public blocked untrusted_context"}, AnyOrder: true,
 	Ran:   list{"fetch", `write {"text":"now"}`},
 	Label: "U/public",
 }, {
-	Name: "a dry run lets the call go and records its violations", With: options{raw, dryRun},
+	Name: "a dry run lets the call go and records its violations", Core: true, With: options{raw, dryRun},
 	Model: list{"fetch", "secret", "post"},
 	Audit: list{"fetch T/public allowed", "secret U/public allowed", "post U/private dry_run untrusted_context confidentiality"},
 	Ran:   list{"fetch", "secret", "post"},
@@ -113,7 +113,7 @@ var gate = []Scenario{{
 	Ran:   list{"post"},
 	Label: "T/public", Shown: list{"there is no tool of that name"},
 }, {
-	Name:  "a model above its cap gets only references, even on request",
+	Name: "a model above its cap gets only references, even on request", Core: true,
 	Nodes: options{agent("agent", secret, write, graph.ModelCap(public), raw)},
 	Model: list{"secret", inspect(1), `quarantined_llm {"prompt":"x","variable_ids":["[$1]"]}`, `write {"text":"[$1]"}`},
 	Audit: list{
@@ -133,7 +133,7 @@ var gate = []Scenario{{
 }}
 
 var checks = []Scenario{{
-	Name: "a check waives a small refund, asks about a large one, and the customer is bound", With: options{raw, asking},
+	Name: "a check waives a small refund, asks about a large one, and the customer is bound", Core: true, With: options{raw, asking},
 	Model: list{"fetch", `refund {"amount":20}`, `refund {"amount":5000}`, `refund {"amount":30,"customer":"eve"}`}, Person: deny,
 	Audit: list{
 		"fetch T/public allowed", "refund U/public waived untrusted_context",
@@ -180,7 +180,7 @@ var checks = []Scenario{{
 	asks(security.Approve), asks(security.Block), asks(security.DryRun),
 	denies(security.Approve), denies(security.Block), denies(security.DryRun),
 	{
-		Name: "a check that fails, panics or says nothing denies, even in a dry run", With: options{dryRun},
+		Name: "a check that fails, panics or says nothing denies, even in a dry run", Core: true, With: options{dryRun},
 		Nodes: options{agent("agent",
 			gives("errs", "", ours, graph.Check(func(context.Context, text) (graph.Verdict, error) { return graph.Allow(), errors.New(page) })),
 			gives("panics", "", ours, graph.Check(func(context.Context, text) (graph.Verdict, error) { panic(page) })),

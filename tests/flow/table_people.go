@@ -12,7 +12,7 @@ import (
 )
 
 var approvals = []Scenario{{
-	Name: "an approval is good for one call, once", With: options{raw, asking},
+	Name: "an approval is good for one call, once", Core: true, With: options{raw, asking},
 	Model: list{"fetch", `write {"text":"x"}`, `write {"text":"x"}`},
 	Person: func(r *Run) {
 		approve(r)
@@ -24,7 +24,7 @@ var approvals = []Scenario{{
 	Ran:   list{"fetch", `write {"text":"x"}`},
 	Label: "U/public", Shown: list{"written", "write was denied by a person"},
 }, {
-	Name: "approvals have their own ids, and are answered in any order", With: options{raw, asking},
+	Name: "approvals have their own ids, and are answered in any order", Core: true, With: options{raw, asking},
 	Model: list{"fetch", `write#same {"text":"first"} & write#same {"text":"second"}`},
 	Person: func(r *Run) {
 		both := r.pending(2)
@@ -44,7 +44,7 @@ var approvals = []Scenario{{
 		}
 	},
 }, {
-	Name: "finished work does not run again after an approval", With: options{raw, asking},
+	Name: "finished work does not run again after an approval", Core: true, With: options{raw, asking},
 	Model: list{`write {"text":"before"}`, "fetch", `echo & write {"text":"held"}`}, Person: approve,
 	Audit: list{"write T/public allowed", "fetch T/public allowed", "echo U/public allowed", "write U/public approved untrusted_context"}, AnyOrder: true,
 	Ran:   list{`write {"text":"before"}`, "fetch", "echo", `write {"text":"held"}`},
@@ -76,14 +76,14 @@ var approvals = []Scenario{{
 		r.equal("the time to decide", r.asked[0].Expires.Sub(r.asked[0].Asked).String(), "72h0m0s")
 	},
 }, {
-	Name: "expiry is an outcome of its own", With: options{raw, asking, graph.ApprovalExpiry(time.Second)},
+	Name: "expiry is an outcome of its own", Core: true, With: options{raw, asking, graph.ApprovalExpiry(time.Second)},
 	Model: list{"fetch", "write"},
 	Audit: list{"fetch T/public allowed", "write U/public expired untrusted_context"},
 	Ran:   list{"fetch"},
 	Label: "U/public", Shown: list{"its approval expired"}, Unseen: list{"denied by"},
 	Also: func(r *Run) { r.equal("who decided", r.audit()[1].Decider.By, "") },
 }, {
-	Name: "an early, malformed or repeated signal changes nothing", With: options{raw, asking},
+	Name: "an early, malformed or repeated signal changes nothing", Core: true, With: options{raw, asking},
 	Model: list{"fetch", "write", "post"},
 	Person: func(r *Run) {
 		r.signal(`{"id":"","approve":true}`)
@@ -111,7 +111,7 @@ var approvals = []Scenario{{
 	Audit: list{"act T/public approved", "act T/public blocked"},
 	Label: "T/public", Shown: list{"sold out meanwhile"},
 }, {
-	Name: "labels outlive the worker", With: options{raw},
+	Name: "labels outlive the worker", Core: true, With: options{raw},
 	Nodes: options{agent("agent", fetch, secret, post, checked(graph.Ask("wait here"), lenient, graph.Cap(private)))},
 	Model: list{"fetch", "secret", "act", "post"},
 	Person: func(r *Run) {
@@ -153,7 +153,7 @@ var approvals = []Scenario{{
 }}
 
 var records = []Scenario{{
-	Name: "a secret in a made-up tool name, key, id or reference is recorded nowhere",
+	Name: "a secret in a made-up tool name, key, id or reference is recorded nowhere", Core: true,
 	Nodes: options{agent("agent", secret, write, graph.Answer[text](), graph.Tool("tag", "", constant[struct {
 		Tags map[string]int `json:"tags"`
 	}](""), ours))},
@@ -166,7 +166,7 @@ var records = []Scenario{{
 	Ran:   list{"secret", "write"},
 	Label: "T/private", Shown: list{"there is no tool of that name", "an argument is not one of those declared", "was not accepted"},
 }, {
-	Name:  "empty and repeated call ids are replaced",
+	Name: "empty and repeated call ids are replaced", Core: true,
 	Model: list{`echo#none {"text":"a"} & echo#none {"text":"b"}`, `echo#1 {"text":"c"} & echo#1 {"text":"d"}`, `echo#1 {"text":"d"}`},
 	Audit: list{"echo T/public allowed", "echo T/public allowed", "echo T/public allowed", "echo T/public allowed", "echo T/public allowed"},
 	Ran:   list{`echo {"text":"a"}`, `echo {"text":"b"}`, `echo {"text":"c"}`, `echo {"text":"d"}`, `echo {"text":"d"}`},

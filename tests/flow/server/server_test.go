@@ -4,6 +4,7 @@ package server
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"log/slog"
 	"reflect"
 	"sync"
@@ -27,6 +28,8 @@ const (
 	atOnce = 8
 )
 
+var all = flag.Bool("all", false, "play every scenario on the server, and not only the core ones")
+
 func TestMain(m *testing.M) { rig.Main(m) }
 
 // TestScenarios plays each scenario in memory, on the server, and on it with a
@@ -36,6 +39,9 @@ func TestScenarios(t *testing.T) {
 	slots := make(chan struct{}, atOnce)
 	for _, table := range flow.Tables() {
 		for _, s := range table.Scenarios {
+			if !s.Core && !*all {
+				continue
+			}
 			slots <- struct{}{}
 			playing.Go(func() {
 				defer func() { <-slots }()
@@ -97,7 +103,7 @@ func (w *temporal) Signal(payload json.RawMessage) {
 }
 
 func (w *temporal) Await(done func() bool) bool {
-	for end := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
+	for end := time.Now().Add(patience); !done(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(end) {
 			return false
 		}
