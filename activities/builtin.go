@@ -99,6 +99,12 @@ func (w *work) quarantine(ctx context.Context, inv *invocation) wire.Result {
 	}
 	var schema *spec.Schema
 	if given := inv.args["schema"]; !given.IsNull() {
+		// References can make validation take exponential time.
+		for s := range spec.Strings(given.JSON()) {
+			if strings.EqualFold(s, "$ref") {
+				return invalidArguments(inv.tool, "schema: must not use $ref")
+			}
+		}
 		var err error
 		if schema, err = spec.ParseSchema(given.JSON()); err != nil {
 			return invalidArguments(inv.tool, "schema: is not a JSON Schema")

@@ -49,6 +49,14 @@ func ParseSchema(data []byte) (*Schema, error) {
 	if err := json.Unmarshal(data, &root); err != nil {
 		return nil, err
 	}
+	// Checked as it was decoded, which takes "$REF" for "$ref" too.
+	decoded, err := json.Marshal(&root)
+	if err == nil {
+		err = checkRefs(decoded)
+	}
+	if err != nil {
+		return nil, err
+	}
 	return newSchema(&root, nil)
 }
 
