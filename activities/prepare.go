@@ -53,13 +53,16 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 		if t := args[name].Taint(); t.Label() != (security.Label{}) {
 			prepared.Holds[name], label = t, label.Join(t)
 		}
+		if _, bound := tool.Binds[name]; p.Head != "" && !bound { // What a model writes can hold all that it knows.
+			args[name] = args[name].Raise(w.Label)
+		}
 	}
 	if p.Earlier != nil && w.unchanged(ctx, p.Earlier.Args, args) {
 		prepared.Args = p.Earlier.Args
 	} else {
 		prepared.Changed = p.Earlier != nil
 		for _, name := range sortedKeys(args) {
-			prepared.Args[name] = w.keep(args[name].Raise(w.Label))
+			prepared.Args[name] = w.keep(args[name])
 		}
 	}
 
@@ -112,7 +115,7 @@ func (w *work) unchanged(ctx context.Context, earlier map[string]wire.Handle, ar
 		// Encoding evens out the spaces and escapes that storing a value changes.
 		before, errBefore := json.Marshal(w.value(ctx, h).JSON())
 		now, errNow := json.Marshal(v.JSON())
-		return errBefore == nil && errNow == nil && bytes.Equal(before, now) && h.Label() == v.Taint().Join(w.Label).Label()
+		return errBefore == nil && errNow == nil && bytes.Equal(before, now) && h.Label() == v.Taint().Label()
 	})
 }
 
