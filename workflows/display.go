@@ -47,7 +47,7 @@ func details(r wire.Run, approvals []wire.Approval) string {
 	for _, a := range approvals[:min(len(approvals), maxListed)] {
 		fmt.Fprintf(&b, "\n**`%s` waits for approval** until %s.\n\n", a.Tool, a.Expires.Format("2 Jan 2006 15:04 MST"))
 		for _, v := range a.Violations {
-			fmt.Fprintf(&b, "- `%s`: %s\n", v.Kind, markdown(v.Explanation))
+			fmt.Fprintf(&b, "- **%s**: %s.\n", v.Kind, markdown(v.Explanation))
 		}
 		if a.Reason != nil || len(a.Violations) == 0 {
 			b.WriteString("- Its check asks for a person.\n")
@@ -56,7 +56,7 @@ func details(r wire.Run, approvals []wire.Approval) string {
 			fmt.Fprintf(&b, "\nIt needs a signed decision: use the inbox, or `weir approve %s`.\n", a.ID)
 			continue
 		}
-		fmt.Fprintf(&b, "\nSee its arguments with `weir approvals`. To decide, send the signal `%s` with:\n\n```json\n{\"id\":%q,\"approve\":true,\"by\":\"your name\"}\n```\n", wire.ApprovalSignal, a.ID)
+		fmt.Fprintf(&b, "\nRead its arguments in the inbox, or with `weir approvals`. To approve, send the signal `%s` with this; to deny, change true to false.\n\n```json\n{\"id\": %q,\n \"approve\": true,\n \"by\": \"your name\"}\n```\n", wire.ApprovalSignal, a.ID)
 	}
 	if more := len(approvals) - maxListed; more > 0 {
 		fmt.Fprintf(&b, "\nAnd %d more: see `weir approvals`.\n", more)

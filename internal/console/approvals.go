@@ -83,7 +83,9 @@ type argument struct {
 type flow struct {
 	Leak      bool
 	Headlines []string
-	Path      []security.Hop
+	// Risk is said once for each kind of flow.
+	Risk string
+	Path []security.Hop
 }
 
 // readable returns the approval in the path, if the visitor is cleared for all that it shows.
@@ -108,11 +110,13 @@ func (c *Console) showApproval(v *visit, status int, problem string) error {
 		atFault := slices.ContainsFunc(a.Violations, func(broken starter.Violation) bool { return broken.Argument == name })
 		page.Rows = append(page.Rows, argument{name, a.Labels[name], quote(a.Arguments[name], v.whole()), atFault})
 	}
+	risks := map[bool]string{false: "Whoever wrote that data may have steered this call.", true: "Approving lets that data out through this tool."}
 	for _, broken := range a.Violations {
 		leak := broken.Kind == security.AboveCap
 		at := slices.IndexFunc(page.Flows, func(f flow) bool { return f.Leak == leak && reflect.DeepEqual(f.Path, broken.Path) })
 		if at < 0 {
-			at, page.Flows = len(page.Flows), append(page.Flows, flow{Leak: leak, Path: broken.Path})
+			at, page.Flows = len(page.Flows), append(page.Flows, flow{Leak: leak, Risk: risks[leak], Path: broken.Path})
+			delete(risks, leak)
 		}
 		page.Flows[at].Headlines = append(page.Flows[at].Headlines, headline(broken.Explanation))
 	}
