@@ -185,7 +185,8 @@ func warnings(g *spec.Graph) []Warning {
 		list = append(list, Warning{Message: "on_violation is dry_run, so violations are recorded and not stopped"})
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.Tools)) {
-		if p := g.Tools[name].Policy; p.AcceptsUntrusted && p.Cap > security.Public {
+		// A transform only computes, so what it is sent goes nowhere.
+		if p := g.Tools[name].Policy; p.AcceptsUntrusted && p.Cap > security.Public && !g.Tools[name].Transform {
 			list = append(list, Warning{name, fmt.Sprintf("%s accepts untrusted input and takes %s data, so an injection can choose "+
 				"what it is sent. Make sure that it passes nothing to a third party, or lower its cap", name, p.Cap)})
 		}

@@ -19,20 +19,22 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A suite is a package's tests that need no server.
 type suite struct {
-	dir  string
-	args []string
+	dir, tests string
+	// reaches is the start of the paths that it can find a fault in.
+	reaches string
 }
 
 // suites are in order of cost.
 var suites = []suite{
-	{"security", nil},
-	{"tests/proof", []string{"-test.run=^TestLabels"}},
-	{"tests/flow", []string{"-test.run=^TestMemory"}},
-	{"tests/proof", []string{"-test.run=^TestRandomGraphs"}},
+	{"security", "", "security/"},
+	{"tests/proof", "^TestLabels", ""},
+	{"tests/flow", "^TestMemory", ""},
+	{"tests/proof", "^TestRandomGraphs", ""},
 }
 
 var list = flag.Bool("list", false, "print the mutants, and run nothing")
@@ -62,49 +64,51 @@ func run(ctx context.Context, pattern string) error {
 	if err != nil {
 		return err
 	}
-	if *list {
-		for _, site := range sites {
-			fmt.Printf("%s: %s\n", site.place, site.what)
+	alive := slices.DeleteFunc(sites, func(s site) bool { return !only.MatchString(s.place) })
+	tried := len(alive)
+	for _, s := range suites {
+		if *list || len(alive) == 0 {
+			break
 		}
+		if alive, err = s.hunt(ctx, scratch, overlay, alive); err != nil {
+			return err
+		}
+	}
+	for _, site := range alive {
+		fmt.Printf("%s: %s\n", site.place, site.what)
+	}
+	if *list {
 		return nil
 	}
-	suites = slices.DeleteFunc(suites, func(s suite) bool {
-		tests, _ := filepath.Glob(filepath.Join(s.dir, "*_test.go")) // The pattern is valid.
-		return len(tests) == 0
-	})
-	for _, s := range suites {
-		build := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", s.binary(scratch), "./"+s.dir) //nolint:gosec // Fixed names.
-		if out, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("build %s: %w\n%s", s.dir, err, out)
-		}
-		if out, err := s.test(ctx, scratch, -1); err != nil {
-			return fmt.Errorf("%s fails with nothing removed: %w\n%s", s.dir, err, out)
-		}
-	}
-
-	tried, killed := 0, 0
-	for id, site := range sites {
-		if !only.MatchString(site.place) {
-			continue
-		}
-		verdict := "SURVIVED"
-		for _, s := range suites {
-			out, err := s.test(ctx, scratch, id)
-			if _, failed := errors.AsType[*exec.ExitError](err); failed && ctx.Err() == nil {
-				verdict, killed = "killed by "+s.dir+" "+string(failedTest.Find(out)), killed+1
-				break
-			} else if err != nil {
-				return err
-			}
-		}
-		tried++
-		fmt.Printf("%s: %s: %s\n", site.place, site.what, verdict)
-	}
-	fmt.Printf("%d of %d mutants were killed\n", killed, tried)
-	if killed < tried {
+	fmt.Printf("%d of %d mutants were killed\n", tried-len(alive), tried)
+	if len(alive) > 0 {
 		return errors.New("each survivor needs a test, or is redundant")
 	}
 	return nil
+}
+
+// hunt returns the mutants that the suite passes with.
+func (s suite) hunt(ctx context.Context, scratch, overlay string, mutants []site) (alive []site, _ error) {
+	build := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", s.binary(scratch), "./"+s.dir) //nolint:gosec // Fixed names.
+	if out, err := build.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("build %s: %w\n%s", s.dir, err, out)
+	}
+	if out, err := s.test(ctx, scratch, -1); err != nil {
+		return nil, fmt.Errorf("%s fails with nothing removed: %w\n%s", s.dir, err, out)
+	}
+	for _, m := range mutants {
+		if !strings.HasPrefix(m.place, s.reaches) {
+			alive = append(alive, m)
+			continue
+		}
+		out, err := s.test(ctx, scratch, m.id)
+		if _, failed := errors.AsType[*exec.ExitError](err); failed && ctx.Err() == nil {
+			fmt.Printf("killed by %s %s: %s: %s\n", s.dir, failedTest.Find(out), m.place, m.what)
+		} else if alive = append(alive, m); err != nil {
+			return nil, err
+		}
+	}
+	return alive, nil
 }
 
 var failedTest = regexp.MustCompile(`\b(Test|Fuzz|Example)\w*`)
@@ -114,7 +118,7 @@ func (s suite) binary(scratch string) string {
 }
 
 func (s suite) test(ctx context.Context, scratch string, mutant int) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, s.binary(scratch), append([]string{"-test.failfast", "-test.timeout=10m"}, s.args...)...) //nolint:gosec // It has just been built.
+	cmd := exec.CommandContext(ctx, s.binary(scratch), "-test.failfast", "-test.timeout=10m", "-test.run="+s.tests) //nolint:gosec // It has just been built.
 	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), switchName+"="+strconv.Itoa(mutant))
 	return cmd.CombinedOutput()
 }

@@ -39,7 +39,10 @@ func trueIn(id int, v bool) bool { return id == mutant || v }
 `
 
 // A site is an expression that one mutant replaces.
-type site struct{ place, what string }
+type site struct {
+	id          int
+	place, what string
+}
 
 type insertion struct {
 	offset int
@@ -154,5 +157,5 @@ func (f *finder) rule(n ast.Node) {
 func (f *finder) add(e ast.Expr, wrapper, what string) {
 	start, end := f.files.Position(e.Pos()), f.files.Position(e.End())
 	f.insertions = append(f.insertions, insertion{start.Offset, fmt.Sprintf("%s(%d, ", wrapper, len(f.sites))}, insertion{end.Offset, ")"})
-	f.sites = append(f.sites, site{fmt.Sprintf("%s:%d", filepath.ToSlash(start.Filename), start.Line), what + " " + types.ExprString(e)})
+	f.sites = append(f.sites, site{len(f.sites), fmt.Sprintf("%s:%d", filepath.ToSlash(start.Filename), start.Line), what + " " + types.ExprString(e)})
 }
