@@ -37,12 +37,12 @@ type checkpoint struct {
 // checkpointDue is never true before the machine has advanced, so each Temporal run makes progress.
 func (d *driver) checkpointDue() bool {
 	m, info := d.machine, workflow.GetInfo(d.ctx)
-	if !d.advanced || m.Begun == nil || m.Run.Status.Closed() || m.Started() < d.notBefore {
+	if !d.advanced || m.Begun == nil || m.Run.Status.Closed() {
 		return false
 	}
 	// The server's hint lags behind local activities, and reading a large checkpoint alone can trip it.
-	return m.Started() >= m.Begun.CheckpointEvery || info.GetCurrentHistoryLength() > maxEvents ||
-		m.Started() >= fewTasks && info.GetContinueAsNewSuggested()
+	due := m.Started() >= m.Begun.CheckpointEvery || m.Started() >= fewTasks && info.GetContinueAsNewSuggested()
+	return due && m.Started() >= d.notBefore || info.GetCurrentHistoryLength() > maxEvents
 }
 
 // checkpoint ends this Temporal run, once the machine is idle.

@@ -77,7 +77,7 @@ func (d *driver) drive(cancellable workflow.Context) (wire.Run, error) {
 		d.woken = false
 		received := d.receive()
 		d.deliver(received)
-		if received.count() > 0 && !m.Idle() && (draining || d.checkpointDue()) {
+		if received.count() > 0 && !m.Idle() {
 			// A person is not kept waiting behind a slow step in another branch.
 			draining, d.notBefore = false, m.Started()+min(fewTasks, 3*m.Begun.CheckpointEvery)
 		}
@@ -92,7 +92,9 @@ func (d *driver) drive(cancellable workflow.Context) (wire.Run, error) {
 		if draining && m.Idle() && !m.Done() {
 			return wire.Run{}, d.checkpoint(cancellable)
 		}
-		if !draining {
+		if draining {
+			m.Flush()
+		} else {
 			m.Advance()
 			d.advanced = true
 			d.setAlarm(m.Deadline())

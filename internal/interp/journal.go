@@ -103,9 +103,9 @@ func (m *Machine) returnJournal(j *wire.Journal) {
 	m.Journal.Approvals = slices.Concat(j.Approvals, m.Journal.Approvals)
 }
 
-// flush writes the journal with a task of its own, when no other is about to
+// Flush writes the journal with a task of its own, when no other is about to
 // take it along and somebody may be waiting for it.
-func (m *Machine) flush() {
+func (m *Machine) Flush() {
 	m.survey()
 	if m.Run.Status.Closed() && !m.Idle() {
 		return // Whoever reads that the run has ended must find all its records.

@@ -117,7 +117,7 @@ func (m *Machine) Advance() {
 			u.step()
 		}
 	}
-	m.flush()
+	m.Flush()
 }
 
 // Deadline returns the next moment at which the machine must be advanced, or the zero time.
