@@ -83,6 +83,8 @@ func newTemporal(cfg Config, db *config.SQL, log *logger) (_ temporal.Server, fr
 		temporal.WithChainedFrontendGrpcInterceptors(endLongPolls(log.closing)),
 		temporal.WithDynamicConfigClient(settings(cfg.DefaultSettings)),
 		temporal.WithConfig(&config.Config{
+			// A starved machine needs longer to start the services than Temporal allows by default.
+			Global:       config.Global{Membership: config.Membership{MaxJoinDuration: time.Minute}},
 			Services:     services,
 			PublicClient: config.PublicClient{HostPort: frontend},
 			Persistence: config.Persistence{
