@@ -127,8 +127,12 @@ func (c *testCase) history(task wire.Task, r wire.Result) {
 	}
 	if r.Prepared != nil {
 		handles = append(handles, r.Prepared.Reason)
-		for _, arg := range r.Prepared.Args {
-			handles = append(handles, &arg)
+		for name, arg := range r.Prepared.Args {
+			// The graph's own arguments are copies of values that history has
+			// already, and that a step ran at all is part of the run's outline.
+			if task.Prepare.Head != "" && !slices.Contains(r.Prepared.Bound, name) {
+				handles = append(handles, &arg)
+			}
 		}
 	}
 	for _, h := range handles {
