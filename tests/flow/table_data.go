@@ -272,6 +272,12 @@ var variables = []Scenario{{
 	Ran:   list{"fetch"},
 	Label: "U/public", Output: `T/public "done"`, Shown: list{"does not fit the schema"},
 }, {
+	Name:  "a model's schema cannot refer to itself",
+	Model: list{"fetch", `quarantined_llm {"prompt":"{}","variable_ids":["[$1]"],"schema":{"$ref":"#"}}`},
+	Audit: list{"fetch T/public allowed", "quarantined_llm T/public>U/public allowed"},
+	Ran:   list{"fetch"},
+	Label: "U/public", Shown: list{"schema: must not use $ref"}, Unseen: list{page},
+}, {
 	Name:  "the fields of any other variable cannot be probed",
 	Nodes: options{agent("agent", echo, gives("fetch", hotel{"Alfama", page}))},
 	Model: list{"fetch", `echo {"text":"[$1.name]"}`},
