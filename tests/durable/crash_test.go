@@ -244,7 +244,7 @@ func TestBookingsSurviveCrashes(t *testing.T) {
 	search, perTrip := a.account(must(a.Runs(t.Context(), starter.Filter{Graph: "search"}))[0].ID), a.requests.Load()/int64(len(kinds))
 
 	began, end := time.Now(), len(kinds)+trips
-	done := a.bookAll(len(kinds), end, 24)
+	done := a.bookAll(len(kinds), end, 42)
 	killed := a.crash(kills, perTrip*int64(end)*3/4, done)
 	<-done
 	t.Logf("%d bookings in %s, with the worker killed %d times and the server %d times; the supplier and the model got %d requests, %d without crashes",
