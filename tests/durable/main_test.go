@@ -78,7 +78,7 @@ func sized(short, long int) int {
 
 // patient returns a context that ends long after a loaded machine would have finished.
 func patient(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Duration(sized(3, 60))*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Duration(sized(8, 60))*time.Minute)
 	t.Cleanup(cancel)
 	return ctx
 }
