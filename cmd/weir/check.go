@@ -57,7 +57,7 @@ agent. Warnings do not change the exit status; a file that is not valid does.`,
 					if i > 0 {
 						a.out.line("")
 					}
-					r.WriteText(a.out)
+					_ = r.WriteText(a.out) // The printer keeps any error.
 				}
 			})
 		},

@@ -23,8 +23,8 @@ func addStackFlags(cmd *cobra.Command, config *stack.Config) {
 	cmd.Flags().StringVar(&config.CatalogFile, "catalog", "", "a JSON `FILE` that replaces the sample supplier's catalogue")
 	cmd.Flags().StringVar(&config.RepoDir, "repo", "", "the `FOLDER` that triage works in (default: a sample, in the data folder)")
 	cmd.Flags().BoolVar(&config.SignedApprovals, "signed-approvals", false, "make the shipped agents accept only decisions that the auth service signed")
-	cmd.MarkFlagFilename("catalog", "json")
-	cmd.MarkFlagDirname("repo")
+	_ = cmd.MarkFlagFilename("catalog", "json")
+	_ = cmd.MarkFlagDirname("repo")
 }
 
 // withDefaults completes a stack's config from the environment and the flags.

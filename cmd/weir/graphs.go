@@ -18,7 +18,7 @@ import (
 // addFiles adds the -f flag.
 func addFiles(cmd *cobra.Command, files *[]string) {
 	cmd.Flags().StringArrayVarP(files, "file", "f", nil, "a graph's YAML `FILE`; repeat it for more")
-	cmd.MarkFlagFilename("file", "yaml", "yml")
+	_ = cmd.MarkFlagFilename("file", "yaml", "yml")
 }
 
 // load reads graphs from files. The caller closes them with [closeAll].

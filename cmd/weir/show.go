@@ -55,8 +55,8 @@ func runsCommand(a *app) *cobra.Command {
 	})
 	cmd.Flags().StringVar(&filter.Graph, "graph", "", "only runs of this graph")
 	cmd.Flags().StringVar((*string)(&filter.Status), "status", "", "only runs that are "+orDash(statuses...))
-	cmd.RegisterFlagCompletionFunc("graph", completeGraphs)
-	cmd.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("graph", completeGraphs)
+	_ = cmd.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
