@@ -1,7 +1,7 @@
 // Command mutate removes each label join and each rule of the gate, one at a
 // time, and reports any whose removal no test notices. From the module's root:
 //
-//	go run ./tests/proof/mutate [-list] [regexp of file:line]
+//	go run ./tests/proof/mutate [-list] [-random] [regexp of file:line]
 //
 // It never edits the work tree. A build overlay puts a switch at every site, so
 // the tests are compiled once, and an environment variable picks the mutant.
@@ -37,10 +37,15 @@ var suites = []suite{
 	{"tests/proof", "^TestRandomGraphs", ""},
 }
 
-var list = flag.Bool("list", false, "print the mutants, and run nothing")
+var (
+	list   = flag.Bool("list", false, "print the mutants, and run nothing")
+	random = flag.Bool("random", false, "run only the test of random graphs, to see what it finds alone")
+)
 
 func main() {
-	flag.Parse()
+	if flag.Parse(); *random {
+		suites = suites[len(suites)-1:]
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, flag.Arg(0))
 	stop()
