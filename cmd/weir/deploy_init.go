@@ -27,8 +27,8 @@ func init() { commands = append(commands, deployCommand) }
 // The files under a deployment's folder. Each subfolder is a volume, which only
 // the services that need it mount.
 const (
-	adminPassword    = "postgres/password" //nolint:gosec // A file's name.
-	temporalPassword = "temporal/password" //nolint:gosec // A file's name.
+	adminPassword    = "postgres/password"
+	temporalPassword = "temporal/password"
 	storeURL         = "store/url"
 )
 
