@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -67,8 +68,13 @@ type approvalPage struct {
 	Rows           []argument
 	Flows          []flow
 	Asks           *passage
-	Suspicious     []starter.Finding
+	Suspicious     []excerpt
 	MaxNote        int
+}
+
+type excerpt struct {
+	Source string
+	Text   passage
 }
 
 type argument struct {
@@ -123,9 +129,9 @@ func (c *Console) showApproval(v *visit, status int, problem string) error {
 	if a.Reason != "" {
 		page.Asks = new(quoteText(a.Reason, v.whole()))
 	}
-	for _, f := range a.Findings {
-		f.Before, f.Match, f.After = visibleLines(f.Before), visibleLines(f.Match), visibleLines(f.After)
-		page.Suspicious = append(page.Suspicious, f)
+	for _, f := range a.Findings { // What surrounds a match may hold more of them.
+		pieces := slices.Concat(quoteText(f.Before, true).Pieces, []piece{{visibleLines(f.Match), f.Rule}}, quoteText(f.After, true).Pieces)
+		page.Suspicious = append(page.Suspicious, excerpt{cmp.Or(f.Tool, f.Node), passage{Pieces: pieces}})
 	}
 	c.render(v, status, "approval", page)
 	return nil

@@ -89,7 +89,7 @@ func (c *Console) identify(ctx context.Context, source *token.Source) (token.Cal
 
 // cookie has the port in its name, since browsers share cookies between ports.
 func (c *Console) cookie(value string) *http.Cookie {
-	cookie := &http.Cookie{ //nolint:gosec // It is Secure wherever the inbox has TLS.
+	cookie := &http.Cookie{
 		Name: "weir" + c.origin.Port(), Value: value, Path: "/", HttpOnly: true,
 		SameSite: http.SameSiteLaxMode, // A link in a notice must open signed in.
 	}
