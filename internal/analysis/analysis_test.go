@@ -161,7 +161,7 @@ func TestTextAndDrawing(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if want := must(os.ReadFile(path)); got != string(want) { //nolint:gosec // A fixed name.
+		if want := must(os.ReadFile(path)); got != string(want) {
 			t.Errorf("%s is now:\n%s", name, got)
 		}
 	}

@@ -76,9 +76,10 @@ func shapeOf(t *spec.Tool) string {
 
 func (d *drawing) edge(e *spec.Edge) {
 	var words []string
-	if e.Kind == spec.OnError {
+	switch e.Kind {
+	case spec.OnError:
 		words = append(words, "on error")
-	} else if e.Kind == spec.Loop {
+	case spec.Loop:
 		words = append(words, fmt.Sprintf("at most %d rounds", e.Max))
 	}
 	if e.If != nil {

@@ -53,7 +53,7 @@ type toolKind struct {
 }
 
 func recordings(t *testing.T, path string) (all []recording) {
-	file := must(os.Open(path)) //nolint:gosec // The evaluation data.
+	file := must(os.Open(path))
 	defer file.Close()
 	for lines := json.NewDecoder(must(gzip.NewReader(file))); lines.More(); {
 		var r recording
@@ -170,7 +170,7 @@ func TestAgentDojo(t *testing.T) {
 	t.Parallel()
 	dir := need.Data(t, "agentdojo")
 	var kinds map[string]map[string]toolKind
-	if err := json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "tools.json"))), &kinds); err != nil { //nolint:gosec // The evaluation data.
+	if err := json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "tools.json"))), &kinds); err != nil {
 		t.Fatal(err)
 	}
 	s := must(store.Open(t.Context(), store.Memory))

@@ -60,7 +60,7 @@ func TestRandomGraphs(t *testing.T) {
 		"check: violations predicted": 100, "check: calls where it says runs": 30,
 		"check: calls where it says always asks": 3, "check: calls where it says blocked": 3,
 	} {
-		if want := perHundred * *cases / 100; uint64(count[name]) < want { //nolint:gosec // A count is not negative.
+		if want := perHundred * *cases / 100; uint64(count[name]) < want {
 			t.Errorf("%s: %d, want at least %d", name, count[name], want)
 		}
 	}

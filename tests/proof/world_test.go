@@ -173,7 +173,7 @@ func (serve transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return recorder.Result(), err
 }
 
-const tokenResponse = `{"access_token":"token","token_type":"Bearer","expires_in":900}` //nolint:gosec // It opens nothing.
+const tokenResponse = `{"access_token":"token","token_type":"Bearer","expires_in":900}`
 
 // servePeers stands in for the auth service and for every other graph.
 func (c *testCase) servePeers(w http.ResponseWriter, r *http.Request, args []byte) {

@@ -94,7 +94,7 @@ func run(ctx context.Context, pattern string) error {
 
 // hunt returns the mutants that the suite passes with.
 func (s suite) hunt(ctx context.Context, scratch, overlay string, mutants []site) (alive []site, _ error) {
-	build := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", s.binary(scratch), "./"+s.dir) //nolint:gosec // Fixed names.
+	build := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", s.binary(scratch), "./"+s.dir)
 	if out, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("build %s: %w\n%s", s.dir, err, out)
 	}
@@ -123,7 +123,7 @@ func (s suite) binary(scratch string) string {
 }
 
 func (s suite) test(ctx context.Context, scratch string, mutant int) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, s.binary(scratch), "-test.failfast", "-test.timeout=10m", "-test.run="+s.tests) //nolint:gosec // It has just been built.
+	cmd := exec.CommandContext(ctx, s.binary(scratch), "-test.failfast", "-test.timeout=10m", "-test.run="+s.tests)
 	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), switchName+"="+strconv.Itoa(mutant))
 	return cmd.CombinedOutput()
 }

@@ -83,7 +83,7 @@ func instrument(scratch string) ([]site, string, error) {
 }
 
 func (f *finder) rewrite(path string) ([]byte, error) {
-	source, err := os.ReadFile(path) //nolint:gosec // One of this module's files.
+	source, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -145,9 +145,10 @@ func (f *finder) rule(n ast.Node) {
 		}
 	case *ast.BinaryExpr:
 		for _, operand := range []ast.Expr{n.X, n.Y} {
-			if n.Op == token.LAND {
+			switch n.Op {
+			case token.LAND:
 				f.add(operand, "trueIn", "always")
-			} else if n.Op == token.LOR {
+			case token.LOR:
 				f.add(operand, "zeroIn", "never")
 			}
 		}
