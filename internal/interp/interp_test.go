@@ -70,7 +70,7 @@ func settle(t *testing.T, r *inproc.Run) wire.Run {
 	if err := r.Settle(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	return r.State.Run
+	return r.Run
 }
 
 // A ledger lists the calls that had their effect, and those that were undone, by their keys.
@@ -143,7 +143,7 @@ func TestRecordsAreStoredBeforeTheirEffectAndBeforeTheEnd(t *testing.T) {
 		var r *inproc.Run
 		tool := graph.Tool("t", "Reads the log.", func(ctx context.Context, a args) (int, error) {
 			mine := func(row store.Keyed[wire.Audit]) bool { return row.Doc.Call == graph.CallID(ctx) }
-			if !slices.ContainsFunc(must(s.Audit(ctx, r.State.Run.Key, time.Time{})), mine) {
+			if !slices.ContainsFunc(must(s.Audit(ctx, r.Run.Key, time.Time{})), mine) {
 				t.Errorf("seed %d: a tool ran before its audit record was stored", seed)
 			}
 			return a.N + 1, nil

@@ -36,10 +36,11 @@ var crashSeed = flag.Uint64("seed", 1, "picks the moments at which the crash tes
 func playTravel(ctx context.Context, r role) {
 	c, model := r.client(ctx), offline.Model.Spec()
 	model.BaseURL, model.HTTPClient = r.Service+"/v1", nil
-	verifier := must(token.NewVerifier(ctx, token.VerifierConfig{AuthURL: r.Credentials["search-agent"].AuthURL, Logger: quiet}))
+	verifier := must(token.NewVerifier(ctx, token.VerifierConfig{AuthURL: r.Auth, Logger: quiet}))
 	var door *httptest.Server
 	for _, name := range []string{"booking", "search"} {
-		tokens := token.NewSource(r.Credentials[shipped.ClientOf(name)])
+		id := shipped.ClientOf(name)
+		tokens := token.NewSource(token.Credentials{AuthURL: r.Auth, ClientID: id, ClientSecret: r.Secrets[id]})
 		g := must(shipped.Graph(name, shipped.Config{SupplierURL: r.Service, Tokens: tokens}))
 		// A booking has about 25 tasks, so crashes fall around checkpoints too.
 		config := worker.Config{Client: c, Model: model, Tokens: tokens, Peers: map[string]string{"search": r.Door}, Verifier: verifier, CheckpointEvery: 15, Logger: quiet}
@@ -92,7 +93,10 @@ func newAgency(t *testing.T) *agency {
 	}))
 	t.Cleanup(outside.Close)
 
-	travel := role{Name: "travel", Dir: t.TempDir(), Temporal: a.relays["server"].address, Service: outside.URL, Door: "http://" + a.relays["travel"].address, Credentials: credentials}
+	travel := role{Name: "travel", Dir: t.TempDir(), Temporal: a.relays["server"].address, Service: outside.URL, Door: "http://" + a.relays["travel"].address, Secrets: map[string]string{}}
+	for id, c := range credentials {
+		travel.Auth, travel.Secrets[id] = c.AuthURL, c.ClientSecret
+	}
 	a.roles = map[string]role{"server": {Name: "server", Dir: t.TempDir()}, "travel": travel}
 	a.start("server")
 	a.start("travel")

@@ -127,7 +127,8 @@ func TestCallsBetweenGraphs(t *testing.T) {
 			run.resume(again)
 			eventually(t, "the callee has stalled again", func() bool { return len(w.list()) == 2 && callees(run)[0].Status == wire.Stalled })
 			post := func(client *http.Client) int {
-				resp := must(client.Post(run.door+"/callee/runs/"+id+"/resume", "application/json", strings.NewReader(`{"result":9}`)))
+				resp, err := client.Post(run.door+"/callee/runs/"+id+"/resume", "application/json", strings.NewReader(`{"result":9}`))
+				ok(t, err)
 				defer resp.Body.Close()
 				return resp.StatusCode
 			}

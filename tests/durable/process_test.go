@@ -26,7 +26,6 @@ import (
 	"github.com/weir/weir/internal/devserver"
 	"github.com/weir/weir/internal/rig"
 	"github.com/weir/weir/internal/wire"
-	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
 )
@@ -39,7 +38,9 @@ type role struct {
 	Name, Dir, Temporal, Queue string
 	// Service is the URL of the bank, or of the supplier. Door is that of the search graph.
 	Service, Door string
-	Credentials   map[string]token.Credentials
+	// Secrets are those of each client of the auth service at Auth.
+	Auth    string
+	Secrets map[string]string
 }
 
 func (r role) database() string { return filepath.Join(r.Dir, "weir.db") }
