@@ -1,6 +1,7 @@
 package durable_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -69,7 +70,9 @@ func TestALargeCheckpointGoesThroughTheStoreAndLosesNoSignal(t *testing.T) {
 	t.Parallel()
 	const items = 100
 	w := new(world)
-	g := build("g", w.step("source", "input.n", nil, untrusted), w.each("a", items, nil), w.each("b", items, nil), w.step("z", "input.n", nil, graph.AcceptsUntrusted()),
+	// A run's state includes its graph, so this node, which is skipped, makes every checkpoint large.
+	ballast := graph.Step("ballast", graph.Tool("ballast", "Never runs.", func(context.Context, input) (int, error) { return 0, nil }), graph.Literal("items", upTo(50_000)))
+	g := build("g", ballast, graph.OnError("source", "ballast"), w.step("source", "input.n", nil, untrusted), w.each("a", items, nil), w.each("b", items, nil), w.step("z", "input.n", nil, graph.AcceptsUntrusted()),
 		graph.Edge("source", "a", below("source", 5)), graph.Edge("source", "b", below("source", 5)), graph.Edge("a", "z"), graph.Edge("b", "z"),
 		graph.Limits{Approvals: 2 * items}, graph.Output("b"))
 	run := onServer(t, worker.Config{CheckpointEvery: 1}, g, input{Items: upTo(items)})
