@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/spec"
@@ -21,6 +22,15 @@ type invocation struct {
 	args map[string]security.Value
 	// label is the call label: the context combined with the arguments.
 	label security.Taint
+}
+
+// quotable returns the label of an error or a check's reason, which may quote any part of what the tool reads.
+func (inv *invocation) quotable() security.Label {
+	label, marks := inv.Labels(inv.tool)
+	for _, m := range slices.Concat(marks, inv.tool.Marks) {
+		label = label.Join(m.Label)
+	}
+	return label
 }
 
 // call runs a tool that the gate has let through.
@@ -202,11 +212,7 @@ func (w *work) toolError(inv *invocation, what string, err error) wire.Result {
 		r.Failure.Kind = wire.Permanent
 	}
 
-	// The text may quote any part of what the tool read.
-	source, marks := inv.Labels(inv.tool)
-	for _, m := range append(marks[:len(marks):len(marks)], inv.tool.Marks...) {
-		source = source.Join(m.Label)
-	}
+	source := inv.quotable()
 	integrity, text := security.Untrusted, err.Error()
 	if vouched, ok := errors.AsType[*spec.VouchedError](err); ok {
 		integrity, text = security.Trusted, vouched.Error() // Not what was wrapped around it.

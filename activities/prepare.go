@@ -67,10 +67,11 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	}
 
 	if tool.Check != nil && w.fault == nil {
-		verdict, err := guarded(ctx, judgementTimeout, func(ctx context.Context) (spec.Verdict, error) { return tool.Check.Run(ctx, data) })
+		inv := &invocation{tool: tool}
+		verdict, err := guarded(inv.Context(ctx), judgementTimeout, func(ctx context.Context) (spec.Verdict, error) { return tool.Check.Run(ctx, data) })
 		w.fail(ctx.Err()) // A worker that is stopping has not heard the check's answer.
 		at := security.Hop{Node: w.Node, Tool: tool.Name}
-		reason := security.Text(verdict.Reason, label.Join(security.Source(tool.Source, at)))
+		reason := security.Text(verdict.Reason, label.Join(security.Source(inv.quotable(), at)))
 		switch prepared.Check = verdict.Answer; {
 		case errors.Is(err, token.ErrUnavailable):
 			return authDown()

@@ -119,7 +119,7 @@ func (m *Machine) apply(c *call, d wire.Decision, who wire.Decider) {
 	c.Approval.Decider, c.Approval.Receipt = who, d.Receipt
 	if !*d.Approve {
 		m.closeApproval(c, wire.Denied)
-		m.fail(c, &wire.Failure{Kind: wire.Refused, Message: c.Tool + " was denied by a person"})
+		m.fail(c, &wire.Failure{Kind: wire.Refused, Message: c.Tool + " did not run: its approval was denied"})
 		return
 	}
 	m.closeApproval(c, wire.Approved)

@@ -90,6 +90,9 @@ func (c *call) explain(v security.Violation) wire.Explained {
 	t, subject := c.Context, "the decision to call "+c.Tool
 	if v.Argument != "" {
 		t, subject = c.Prepared.Holds[v.Argument], "the argument "+v.Argument
+		if arg := c.Prepared.Args[v.Argument]; arg.Ref == "" && arg.Value.IsNull() {
+			subject = "the absence of " + subject
+		}
 	}
 	e := wire.Explained{Violation: v, Path: t.WhyUntrusted(), Explanation: subject + " depends on untrusted data"}
 	if v.Kind == security.AboveCap {

@@ -78,7 +78,7 @@ func connect(location string) (*Store, error) {
 	}
 	// SQLite would make the file readable by everyone. Closing a second handle on
 	// one that is in use would drop this process's locks, so only a new one is opened.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // The operator names the file.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		err = file.Close()
 	}

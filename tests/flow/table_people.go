@@ -22,7 +22,7 @@ var approvals = []Scenario{{
 	},
 	Audit: list{"fetch T/public allowed", "write U/public approved untrusted_context", "write U/public denied untrusted_context"},
 	Ran:   list{"fetch", `write {"text":"x"}`},
-	Label: "U/public", Shown: list{"written", "write was denied by a person"},
+	Label: "U/public", Shown: list{"written", "write did not run: its approval was denied"},
 }, {
 	Name: "approvals have their own ids, and are answered in any order", Core: true, With: options{raw, asking},
 	Model: list{"fetch", `write#same {"text":"first"} & write#same {"text":"second"}`},
@@ -131,7 +131,7 @@ var approvals = []Scenario{{
 	Others: map[string]list{"rank": {"say Alfama"}}, Person: deny,
 	Audit: list{"search_hotels T/public allowed", "write T/public>U/public denied untrusted_argument(text)"},
 	Ran:   list{"search_hotels"},
-	Label: "U/public", Ends: "failed: write was denied by a person",
+	Label: "U/public", Ends: "failed: write did not run: its approval was denied",
 	Also: func(r *Run) {
 		r.equal("the call", r.call(r.asked[0]), `write {"text":"Alfama"}`)
 		r.equal("the explanation", r.asked[0].Violations[0].Explanation,

@@ -50,8 +50,8 @@ func TestLabelsOfACall(t *testing.T) {
 		"unusable result": {value, low, []string{"mark"}, func(b *bench) { b.tool.Run = returns("not JSON", nil) }},
 		"error":           {detail, untrusted, nil, func(b *bench) { b.tool.Run = returns("", errTool) }},
 		"vouched error":   {detail, low, nil, func(b *bench) { b.tool.Run = returns("", &spec.VouchedError{Err: errTool}) }},
-		"check's reason":  {reason, low, []string{"mark"}, func(b *bench) { b.tool.Check = checks(spec.Verdict{Answer: security.CheckAsk, Reason: "why"}, nil) }},
-		"check's error":   {reason, untrusted, []string{"mark"}, func(b *bench) { b.tool.Check = checks(spec.Verdict{}, errTool) }},
+		"check's reason":  {reason, low, nil, func(b *bench) { b.tool.Check = checks(spec.Verdict{Answer: security.CheckAsk, Reason: "why"}, nil) }},
+		"check's error":   {reason, untrusted, nil, func(b *bench) { b.tool.Check = checks(spec.Verdict{}, errTool) }},
 		"scanner's rules": {detail, untrusted, []string{"source", "mark"}, func(b *bench) {
 			b.graph.Security.Scanning, b.tool.Run = guard.Block, returns(string(encode(injection)), nil)
 		}},
