@@ -77,7 +77,7 @@ func (d *driver) drive(cancellable workflow.Context) (wire.Run, error) {
 		d.woken = false
 		received := d.receive()
 		d.deliver(received)
-		if received.count() > 0 && !m.Idle() {
+		if received.count() > 0 && !m.Idle() && m.Begun != nil {
 			// A person is not kept waiting behind a slow step in another branch.
 			draining, d.notBefore = false, m.Started()+min(fewTasks, 3*m.Begun.CheckpointEvery)
 		}
