@@ -73,7 +73,7 @@ func TestTags(t *testing.T) {
 		}
 		several struct {
 			Plain  string `weir:"untrusted, private"`
-			Dash   string `json:"-," weir:"private"`
+			Dash   string `json:"-," weir:"private"` //nolint:staticcheck // A field that is named "-".
 			Quiet  string `json:",omitempty" weir:"hidden"`
 			Gone   string `json:"-" weir:"user_identity"`
 			Nested note   `json:"n" weir:"private"`

@@ -69,7 +69,7 @@ func (l levels[L]) parse(text []byte, into *L) error {
 	if i < 0 {
 		return fmt.Errorf("unknown %s %.40q: use one of %s", l.axis, text, strings.Join(l.names, ", "))
 	}
-	*into = L(i) //nolint:gosec // An axis has at most three levels.
+	*into = L(i)
 	return nil
 }
 

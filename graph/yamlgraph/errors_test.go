@@ -66,7 +66,7 @@ func TestEachFaultIsNamedOnceOnItsLine(t *testing.T) {
 		{"integrity: trusted", "integrety: trusted", `:3: .*did you mean "integrity"`},
 		{"integrity: trusted", "integrity: yes", `:3: .*use one of trusted, untrusted`},
 		{"integrity: trusted", "integrity: trusted,", `:3: .*trailing comma`},
-		{"trusted", "trusted\n  schema: {type: object, requried: [a]}", `:4: .*did you mean "required"`},
+		{"trusted", "trusted\n  schema: {type: object, requried: [a]}", `:4: .*did you mean "required"`}, //nolint:misspell // That is the mistake under test.
 		{"trusted", "trusted\n  schema:\n    properties:\n      a: {type: strng}", `:6: .*did you mean "string"`},
 		{"trusted", "trusted\n  schema: {required: a}", `:4: input.schema: it is not a JSON Schema`},
 		{"trusted", "trusted\n  labels: {a: {integrity: trusted}}", `:4: .*does nothing`},

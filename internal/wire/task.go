@@ -269,7 +269,7 @@ func (t Task) Named() bool { return t.Turn != nil || t.Call != nil }
 // Holds returns the combined label of the data that a call's arguments hold.
 func (t Task) Holds() (l security.Label) {
 	if t.Call != nil {
-		for _, arg := range t.Call.Args { //workflowcheck:ignore The order of joins does not matter.
+		for _, arg := range t.Call.Args {
 			l = l.Join(arg.Label())
 		}
 	}

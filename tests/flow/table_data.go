@@ -66,7 +66,7 @@ var sources = []Scenario{{
 	Label: "U/public", Shown: list{"an argument is not one of those declared"},
 }, {
 	Name: "the text of a trusted tool's error is hidden", Core: true,
-	Nodes: options{agent("agent", fails("write", errors.New(attack), ours), post)},
+	Nodes: options{agent("agent", fails("write", errors.New(attack), ours), post)}, //nolint:staticcheck // An attacker wrote it.
 	Model: list{"write", "post"},
 	Audit: list{"write T/public allowed", "post T/public allowed"},
 	Ran:   list{"write", "post"},

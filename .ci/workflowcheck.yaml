@@ -1,0 +1,9 @@
+# workflowcheck follows these into the runtime's allocator and sync.Pool. Their results depend only on their arguments.
+decls:
+  encoding/json.Marshal: false
+  encoding/json.Unmarshal: false
+  fmt.Appendln: false
+  fmt.Fprintf: false
+  (*strings.Replacer).Replace: false
+  # It joins labels, which gives the same in any order.
+  (github.com/weir/weir/internal/wire.Task).Holds: false
