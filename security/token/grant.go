@@ -29,24 +29,7 @@ type Decision struct {
 // Grant returns the auth service's signed statement that this client made the
 // decision. The client needs [ScopeDecide].
 func (s *Source) Grant(ctx context.Context, d Decision) (string, error) {
-	// The token names no callee because the auth service's name is not known
-	// here. It goes nowhere else.
-	return postGrant(ctx, s.Client("", ScopeDecide), s.credentials.AuthURL, http.Header{}, d)
-}
-
-// RequestGrant is [Source.Grant] for a service that holds an approver's access
-// token and not their secret. The token needs [ScopeDecide], and its audience
-// must be [PlatformAudience] or the auth service's issuer name. The client may
-// be nil.
-func RequestGrant(ctx context.Context, client *http.Client, authURL, accessToken string, d Decision) (string, error) {
-	if !compact(accessToken) {
-		return "", errors.New("getting a grant: the access token is not a JWT")
-	}
-	return postGrant(ctx, withoutRedirects(client), authURL, http.Header{"Authorization": {"Bearer " + accessToken}}, d)
-}
-
-func postGrant(ctx context.Context, client *http.Client, authURL string, header http.Header, d Decision) (string, error) {
-	base, err := baseURL(authURL)
+	base, err := baseURL(s.credentials.AuthURL)
 	if err != nil {
 		return "", err
 	}
@@ -60,9 +43,10 @@ func postGrant(ctx context.Context, client *http.Client, authURL string, header 
 	if err != nil {
 		return "", err
 	}
-	req.Header = header
 	req.Header.Set("Content-Type", "application/json")
-	resp, err := client.Do(req)
+	// The token names no callee because the auth service's name is not known
+	// here. It goes nowhere else.
+	resp, err := s.Client("", ScopeDecide).Do(req)
 	if errors.Is(err, errRefused) || errors.Is(err, ErrUnavailable) {
 		return "", errors.Unwrap(err) // It is about the access token, not about this URL.
 	} else if err != nil {

@@ -176,12 +176,12 @@ func TestRedirectsAreNotFollowed(t *testing.T) {
 	if _, err := callSearch(&http.Client{Transport: source.Client("search").Transport}); err == nil {
 		t.Error("the transport followed a redirect in another client")
 	}
-	raw := must(source.Token(t.Context(), ""))
+	must(source.Token(t.Context(), "", token.ScopeDecide)) // So that it is the grant's request that is redirected.
 	w.serve("auth.test", away)
 	if _, err := source.Token(t.Context(), "supplier"); err == nil || !strings.Contains(err.Error(), "307") {
 		t.Errorf("token request: %v", err)
 	}
-	if _, err := token.RequestGrant(t.Context(), w.client(), authURL, raw, token.Decision{}); err == nil || !strings.Contains(err.Error(), "307") {
+	if _, err := source.Grant(t.Context(), token.Decision{}); err == nil || !strings.Contains(err.Error(), "getting a grant: the auth service refused: 307") {
 		t.Errorf("grant request: %v", err)
 	}
 	if n := w.count("/collect"); n != 0 {
@@ -189,20 +189,20 @@ func TestRedirectsAreNotFollowed(t *testing.T) {
 	}
 }
 
-func TestGrantFromAnAccessTokenAlone(t *testing.T) {
+func TestGrantsTellRefusalFromOutage(t *testing.T) {
 	w := newWorld(t)
-	raw := must(w.source("alice@example.com", token.ScopeDecide).Token(t.Context(), ""))
+	source := w.source("alice@example.com", token.ScopeDecide)
 	d := token.Decision{Run: "trip-1", Approval: "a1", Approve: true}
-	grant := must(token.RequestGrant(t.Context(), w.client(), authURL, raw, d))
+	grant := must(source.Grant(t.Context(), d))
 	if approver := must(w.verifier().VerifyGrant(t.Context(), grant, d)); approver.Subject != "alice@example.com" || len(approver.Scopes) != 0 {
 		t.Errorf("approver is %+v", approver)
 	}
-	if _, err := token.RequestGrant(t.Context(), w.client(), authURL, raw, token.Decision{}); err == nil || errors.Is(err, token.ErrUnavailable) {
+	if _, err := source.Grant(t.Context(), token.Decision{}); err == nil || errors.Is(err, token.ErrUnavailable) {
 		t.Errorf("an empty decision: %v", err)
 	}
 	for _, outage := range []http.Handler{nil, answer(502)} {
 		w.serve("auth.test", outage)
-		if _, err := token.RequestGrant(t.Context(), w.client(), authURL, raw, d); !errors.Is(err, token.ErrUnavailable) {
+		if _, err := source.Grant(t.Context(), d); !errors.Is(err, token.ErrUnavailable) {
 			t.Errorf("during an outage: %v", err)
 		}
 	}
