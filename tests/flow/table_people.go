@@ -111,7 +111,7 @@ var approvals = []Scenario{{
 	Audit: list{"act T/public approved", "act T/public blocked"},
 	Label: "T/public", Shown: list{"sold out meanwhile"},
 }, {
-	Name: "labels outlive the worker", Core: true, With: options{raw},
+	Name: "labels outlive a restart of the worker", Core: true, With: options{raw},
 	Nodes: options{agent("agent", fetch, secret, post, checked(graph.Ask("wait here"), lenient, graph.Cap(private)))},
 	Model: list{"fetch", "secret", "act", "post"},
 	Person: func(r *Run) {

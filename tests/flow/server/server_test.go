@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"log/slog"
+	"os"
 	"reflect"
 	"sync"
 	"testing"
@@ -30,7 +31,12 @@ const (
 
 var all = flag.Bool("all", false, "play every scenario on the server, and not only the core ones")
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	if os.Getenv(workerVariable) != "" {
+		serveUntilKilled(os.Args[1], os.Args[2], os.Args[3])
+	}
+	rig.Main(m)
+}
 
 // TestScenarios plays each scenario in memory, on the server, and on it with a
 // checkpoint after every step, and wants the same outcome each time.
