@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/url"
 	"os"
 	"strings"
@@ -107,6 +108,14 @@ func complete(ctx context.Context, m spec.Model, req Request) (Reply, *Error) {
 		return Reply{}, newError(BadRequest, err.Error())
 	}
 	return readReply(call.body, req.Messages)
+}
+
+// Check returns what is wrong with the settings, in words that quote none of them.
+func Check(m spec.Model) error {
+	if failure := checkSettings(m); failure != nil {
+		return errors.New(failure.Detail)
+	}
+	return nil
 }
 
 func checkSettings(m spec.Model) *Error {
