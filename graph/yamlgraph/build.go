@@ -40,6 +40,7 @@ func build(r *report, f *file, servers map[string]*mcpclient.Server) *spec.Graph
 	for _, name := range names {
 		g.Nodes = append(g.Nodes, b.node(name, f.Nodes[name], tools))
 	}
+	b.checkModelsAreUsed()
 	for _, name := range sorted(tools) {
 		g.Tools[name] = b.tool(name, tools[name])
 	}
@@ -121,26 +122,6 @@ func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
 		}
 	}
 	return built
-}
-
-func (b *builder) provider(at, name string) spec.Provider {
-	m, ok := b.file.Models[name]
-	if !ok && !b.faulty(at) {
-		b.at(at, "there is no %q under models; %s", name, spec.Suggest(name, sorted(b.file.Models)))
-	}
-	p := spec.Provider{Cap: *cmp.Or(m.Cap, new(security.UserIdentity))}
-	own := spec.Model{
-		Name: string(m.Name), BaseURL: string(m.BaseURL), APIKey: string(m.APIKey), AzureAPIVersion: string(m.AzureAPIVersion),
-		Temperature: m.Temperature, MaxTokens: m.MaxTokens, MaxTokensField: string(m.MaxTokensField),
-	}
-	if own == (spec.Model{}) {
-		return p // The worker's model, with a cap.
-	}
-	if own.Name == "" && !b.faulty(join("models", name)) {
-		b.at(join("models", name, "name"), "it is required, unless the model has only max_allowed_confidentiality")
-	}
-	p.Model = &own
-	return p
 }
 
 func (b *builder) edge(at string, e edge, roots []string) *spec.Edge {

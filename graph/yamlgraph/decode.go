@@ -125,6 +125,8 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, path string) {
 			missing = slices.DeleteFunc(missing, func(name string) bool { return name == e.key })
 		} else if advice, ok := renamed[e.key]; ok {
 			d.at(at, "Weir has no such option; %s", advice)
+		} else if e.key == "args" && v.Type() == reflect.TypeFor[server]() {
+			d.at(at, "arguments follow the program, as in command: [npx, -y, PACKAGE]")
 		} else {
 			hint := spec.Suggest(e.key, names)
 			d.at(at, "unknown key; %s", hint)
@@ -133,7 +135,7 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, path string) {
 	}
 	if n.Kind == yaml.MappingNode {
 		for _, name := range missing {
-			d.at(join(path, name), "it is required")
+			d.at(join(path, name), "it is required%s", howToGive[join(path, name)])
 		}
 	}
 }

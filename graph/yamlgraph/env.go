@@ -11,6 +11,10 @@ import (
 // reference matches the escape "$${", a variable, and any other "${".
 var reference = regexp.MustCompile(`\$\$\{|\$\{(?:[A-Za-z_]\w*\})?`)
 
+// unbraced matches a value that is a variable as a shell would have it, alone
+// or after a word such as Bearer. A script that merely holds one is left alone.
+var unbraced = regexp.MustCompile(`^(?:[A-Z][a-z]+ )?\$[A-Z][A-Z\d_]+$`)
+
 // An environment expands variables, and remembers their values so that errors can leave them out.
 type environment struct {
 	offline bool
@@ -18,6 +22,9 @@ type environment struct {
 }
 
 func (e *environment) expand(s string) (secret, error) {
+	if unbraced.MatchString(s) {
+		return secret(s), errors.New(`a variable needs braces: write "${NAME}"`)
+	}
 	var problems []string
 	s = reference.ReplaceAllStringFunc(s, func(match string) string {
 		name := strings.Trim(match, "${}")

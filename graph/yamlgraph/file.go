@@ -163,3 +163,9 @@ var renamed = map[string]string{
 	"enable_policy_enforcement": "policy is enforced unless you write on_violation: dry_run, under security",
 	"quarantine_chat_client":    "write quarantine_model, under an agent",
 }
+
+// howToGive continues the message about a required key whose name does not say enough.
+var howToGive = map[string]string{
+	"input":           "; write input: {integrity: trusted} if whoever starts a run may direct it, or else untrusted",
+	"input.integrity": "; write trusted if whoever starts a run may direct it, or else untrusted",
+}

@@ -1,0 +1,58 @@
+package yamlgraph
+
+import (
+	"cmp"
+	"maps"
+	"strings"
+
+	client "github.com/weir/weir/internal/model"
+	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/security"
+)
+
+func (b *builder) provider(at, name string) spec.Provider {
+	m, ok := b.file.Models[name]
+	if !ok && !b.faulty(at) {
+		b.at(at, "there is no %q under models; %s", name, spec.Suggest(name, sorted(b.file.Models)))
+	}
+	p := spec.Provider{Cap: *cmp.Or(m.Cap, new(security.UserIdentity))}
+	own := spec.Model{
+		Name: string(m.Name), BaseURL: string(m.BaseURL), APIKey: string(m.APIKey), AzureAPIVersion: string(m.AzureAPIVersion),
+		Temperature: m.Temperature, MaxTokens: m.MaxTokens, MaxTokensField: string(m.MaxTokensField),
+	}
+	if own == (spec.Model{}) {
+		return p // The worker's model, with a cap.
+	}
+	if own.Name == "" && !b.faulty(join("models", name)) {
+		b.at(join("models", name, "name"), "it is required, unless the model has only max_allowed_confidentiality")
+	}
+	// A variable that is still there was not read, or has been reported.
+	if own.BaseURL != "" && !strings.Contains(own.BaseURL, "${") && !b.faulty(join("models", name)) {
+		if err := client.Check(own); err != nil {
+			b.at(join("models", name), "%v", err)
+		}
+	}
+	p.Model = &own
+	return p
+}
+
+// checkModelsAreUsed refuses a model that no agent names: what was meant for it
+// would go to the worker's provider, with no cap.
+func (b *builder) checkModelsAreUsed() {
+	if b.faulty("nodes") {
+		return
+	}
+	unused := maps.Clone(b.file.Models)
+	for _, n := range b.file.Nodes {
+		if a := n.Agent; a != nil {
+			for _, name := range []*string{a.Model, a.Quarantine} {
+				if name != nil {
+					delete(unused, *name)
+				}
+			}
+		}
+	}
+	for _, name := range sorted(unused) {
+		b.at(join("models", name), "no agent names it, and one that names no model uses the worker's; write model: %s under an agent, or remove it", name)
+	}
+}
