@@ -139,7 +139,7 @@ func TestTextAndDrawing(t *testing.T) {
 	g.Security.TrustLabels = []string{"portal"}
 	g.Tools["lookup"].Confidentiality, g.Tools["lookup"].Policy = new(security.Private), security.Policy{AcceptsUntrusted: true, Cap: security.Private}
 	g.Tools["format"] = tool("format")
-	g.Tools["format"].Transform, g.Tools["format"].Policy = true, g.Tools["lookup"].Policy // It gets no warning.
+	g.Tools["format"].Transform, g.Tools["format"].Policy = true, g.Tools["lookup"].Policy // Its only warning is that no node has it.
 	g.Tools["refund"], g.Tools["search"] = tool("refund"), tool("search")
 	g.Tools["refund"].Check, g.Tools["refund"].Policy.Cap = &spec.Check{}, security.Private
 	g.Tools["search"].Run, g.Tools["search"].SourceIntegrity, g.Tools["search"].Peer = nil, nil, &spec.Peer{Graph: "search"}

@@ -110,7 +110,7 @@ const (
 	FromCaller     SourceKind = "caller" // Has no paths: see [Sink.OverHTTP].
 )
 
-// A Warning is about a declaration that is valid, and dangerous.
+// A Warning is about a declaration that is valid, but dangerous or of no effect.
 type Warning struct {
 	Tool    string `json:"tool,omitempty"`
 	Message string `json:"message"`
@@ -185,6 +185,11 @@ func warnings(g *spec.Graph) []Warning {
 		list = append(list, Warning{Message: "on_violation is dry_run, so violations are recorded and not stopped"})
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.Tools)) {
+		if !slices.ContainsFunc(g.Nodes, func(n *spec.Node) bool {
+			return n.Tool == name || n.Agent != nil && slices.Contains(n.Agent.Tools, name)
+		}) {
+			list = append(list, Warning{name, name + " is declared, but no node has it. An agent has only the tools that it lists"})
+		}
 		// A transform only computes, so what it is sent goes nowhere.
 		if p := g.Tools[name].Policy; p.AcceptsUntrusted && p.Cap > security.Public && !g.Tools[name].Transform {
 			list = append(list, Warning{name, fmt.Sprintf("%s accepts untrusted input and takes %s data, so an injection can choose "+
