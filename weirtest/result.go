@@ -129,7 +129,9 @@ func (r *Result[Out]) settle() *Result[Out] {
 	run := r.run.Run
 	r.Status, r.Label, r.Error, r.Pending, r.decisions = string(run.Status), run.Label, "", nil, nil
 	if run.Output != nil {
-		r.must(json.Unmarshal(r.value(*run.Output).JSON(), &r.Output))
+		if err := json.Unmarshal(r.value(*run.Output).JSON(), &r.Output); err != nil {
+			r.t.Fatalf("weirtest: the output of %s is not a %T: check its graph.Output, and that an agent has graph.Answer: %v", r.graph.Name, r.Output, err)
+		}
 	}
 	if run.Failure != nil {
 		r.Error = r.describe(*run.Failure)

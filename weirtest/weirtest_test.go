@@ -184,22 +184,24 @@ func TestMistakesFailTheTest(t *testing.T) {
 	g := support(t)
 	peer := build[string](t, graph.Step("ask", graph.Peer[struct{}, string]("billing", "")))
 	typed := build[amount](t, graph.Agent("agent", "Count.", graph.Answer[amount]()))
+	mistyped := build[amount](t, graph.Step("read", graph.Tool("read", "", func(context.Context, struct{}) (any, error) { return "text", nil })))
 	waiting := func(t testing.TB) *result { return weirtest.Run(t, g, ana, large) }
 	for want, test := range map[string]func(testing.TB){
-		"want the run to have completed":            func(t testing.TB) { waiting(t).WantCompleted() },
-		"want a call of refund to have run":         func(t testing.TB) { waiting(t).WantRan("refund") },
-		"want no call of refund to have run":        func(t testing.TB) { waiting(t).Approve("refund").WantNotRan("refund") },
-		"want a call of refund to have been block":  func(t testing.TB) { waiting(t).Deny("refund").WantBlocked("refund") },
-		"want a call of mail to have asked":         func(t testing.TB) { waiting(t).WantAsked("mail") },
-		"asked a person, for [confidentiality]":     func(t testing.TB) { waiting(t).WantAsked("refund", security.AboveCap) },
-		`no tool "refnud"; did you mean "refund"?`:  func(t testing.TB) { waiting(t).WantNotRan("refnud") },
-		"no call of mail waits":                     func(t testing.TB) { waiting(t).Approve("mail") },
-		"needs a model":                             func(t testing.TB) { weirtest.Run(t, g, ana, nil) },
-		`no model for "agent"`:                      func(t testing.TB) { weirtest.Run(t, g, ana, weirtest.Agents{}) },
-		"has Var(1), and so far it has been given":  func(t testing.TB) { weirtest.Run(t, g, ana, weirtest.Script(weirtest.Inspect(weirtest.Var(1)))) },
-		"ended without an Answer":                   func(t testing.TB) { weirtest.Run(t, typed, ana, weirtest.Script()) },
-		"billing is another graph: give Run a Stub": func(t testing.TB) { weirtest.Run(t, peer, ana, nil) },
-		`no tool "nothing"`:                         func(t testing.TB) { weirtest.Run(t, g, ana, large, weirtest.Stub("nothing", reply[ticket](""))) },
+		"want the run to have completed":               func(t testing.TB) { waiting(t).WantCompleted() },
+		"want a call of refund to have run":            func(t testing.TB) { waiting(t).WantRan("refund") },
+		"want no call of refund to have run":           func(t testing.TB) { waiting(t).Approve("refund").WantNotRan("refund") },
+		"want a call of refund to have been block":     func(t testing.TB) { waiting(t).Deny("refund").WantBlocked("refund") },
+		"want a call of mail to have asked":            func(t testing.TB) { waiting(t).WantAsked("mail") },
+		"asked a person, for [confidentiality]":        func(t testing.TB) { waiting(t).WantAsked("refund", security.AboveCap) },
+		`no tool "refnud"; did you mean "refund"?`:     func(t testing.TB) { waiting(t).WantNotRan("refnud") },
+		"no call of mail waits":                        func(t testing.TB) { waiting(t).Approve("mail") },
+		"needs a model":                                func(t testing.TB) { weirtest.Run(t, g, ana, nil) },
+		`no model for "agent"`:                         func(t testing.TB) { weirtest.Run(t, g, ana, weirtest.Agents{}) },
+		"has Var(1), and so far it has been given":     func(t testing.TB) { weirtest.Run(t, g, ana, weirtest.Script(weirtest.Inspect(weirtest.Var(1)))) },
+		"the output of support is not a weirtest_test": func(t testing.TB) { weirtest.Run(t, mistyped, ana, nil) },
+		"ended without an Answer":                      func(t testing.TB) { weirtest.Run(t, typed, ana, weirtest.Script()) },
+		"billing is another graph: give Run a Stub":    func(t testing.TB) { weirtest.Run(t, peer, ana, nil) },
+		`no tool "nothing"`:                            func(t testing.TB) { weirtest.Run(t, g, ana, large, weirtest.Stub("nothing", reply[ticket](""))) },
 	} {
 		r, done := &recorder{TB: t}, make(chan struct{})
 		go func() {
