@@ -23,11 +23,13 @@ x-client: &client
   WEIR_DATABASE_URL_FILE: /secrets/store/url
   WEIR_AUTH_URL: http://auth:8080
 
-# Passed on from your shell. With none set, the agents use the offline model.
-x-model: &model
+# Passed on from your shell. With none set, the agents use the offline model and send no notices.
+x-shell: &shell
   OPENAI_API_KEY:
   OPENAI_BASE_URL:
   OPENAI_MODEL:
+  WEIR_WEBHOOK_URL:
+  WEIR_WEBHOOK_SECRET:
 
 x-service: &service
   <<: *weir
@@ -175,11 +177,11 @@ services:
   # Docker picks the workers' ports, so that --scale works: see `docker compose port booking 8080`.
   search:
     <<: *service
-    command: [worker, search, --listen, "0.0.0.0:8080", --supplier, "http://supplier:8080", --signed-approvals]
+    command: [worker, search, --listen, "0.0.0.0:8080", --supplier, "http://supplier:8080", --console, "http://localhost:8234", --signed-approvals]
     stop_grace_period: 130s
     ports: ["127.0.0.1::8080"]
     environment:
-      <<: [*client, *model]
+      <<: [*client, *shell]
       WEIR_CLIENT_ID: search-agent
       WEIR_CLIENT_SECRET_FILE: /secrets/search-agent/secret
     volumes:
@@ -188,11 +190,11 @@ services:
 
   booking:
     <<: *service
-    command: [worker, booking, --listen, "0.0.0.0:8080", --supplier, "http://supplier:8080", --peer, "search=http://search:8080", --signed-approvals]
+    command: [worker, booking, --listen, "0.0.0.0:8080", --supplier, "http://supplier:8080", --peer, "search=http://search:8080", --console, "http://localhost:8234", --signed-approvals]
     stop_grace_period: 130s
     ports: ["127.0.0.1::8080"]
     environment:
-      <<: [*client, *model]
+      <<: [*client, *shell]
       WEIR_CLIENT_ID: booking-agent
       WEIR_CLIENT_SECRET_FILE: /secrets/booking-agent/secret
     volumes:

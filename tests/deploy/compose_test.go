@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/weir/weir/internal/rig"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
+	"github.com/weir/weir/worker"
 )
 
 func decode[T any](data string) (v T) {
@@ -50,6 +52,15 @@ func TestComposeBooksATrip(t *testing.T) {
 			reserving.Do(from.kill)
 		}
 	}
+	var notices sync.Map // by link
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var n worker.Notice
+		if json.NewDecoder(r.Body).Decode(&n) == nil {
+			notices.Store(n.URL, n)
+		}
+	}))
+	defer receiver.Close()
+	e.shell = map[string]string{"WEIR_WEBHOOK_URL": receiver.URL, "WEIR_WEBHOOK_SECRET": strings.Repeat("test", 8)}
 	for name := range e.services {
 		e.up(name)
 	}
@@ -80,6 +91,10 @@ func TestComposeBooksATrip(t *testing.T) {
 	if a := approvals[0]; a.Tool != "reserve_hotel" || !a.Signed || e.exec("console", nil, "approve", a.ID).status() == 0 {
 		t.Fatalf("an unsigned decision passed, or the approval is not the reservation's: %+v", a)
 	}
+	eventually(t, "a notice that links to the inbox", func() bool {
+		_, sent := notices.Load("http://localhost:8234/approvals/" + approvals[0].ID)
+		return sent
+	})
 	signed := e.exec("console", []string{"WEIR_CLIENT_ID=on-call", "WEIR_CLIENT_SECRET=" + secret}, "approve", approvals[0].ID, "--json")
 	if a := decode[starter.Approval](signed.output()); a.By != "on-call" || !a.Verified {
 		t.Errorf("the decision was recorded as %+v", a.Decider)

@@ -4,6 +4,7 @@ package deploy_test
 
 import (
 	"io"
+	"io/fs"
 	"log"
 	"net"
 	"net/http"
@@ -32,6 +33,8 @@ type engine struct {
 	*testing.T
 	services map[string]container
 	replicas map[string]int
+	// shell has the settings that the file passes on.
+	shell map[string]string
 	// answered is called when a service has answered a process, which has yet to hear it.
 	answered func(from *process, service string, r *http.Request)
 
@@ -99,6 +102,15 @@ func (e *engine) root(c container) string {
 		check(os.MkdirAll(filepath.Dir(root+parts[1]), 0o700))
 		check(os.Symlink(source, root+parts[1]))
 	}
+	e.Cleanup(func() { // The containers are read-only, except for their volumes.
+		check(filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			inside := strings.TrimPrefix(path, root)
+			if err == nil && entry.Type() != fs.ModeSymlink && inside != "" && inside != "/secrets" && c.Build != "" {
+				e.Errorf("%q wrote %s, which is on no volume", c.Command, inside)
+			}
+			return err
+		}))
+	})
 	return root
 }
 
@@ -140,6 +152,8 @@ func (e *engine) exec(name string, env []string, argv ...string) *process {
 		}
 		if value != nil {
 			settings = append(settings, setting+"="+translate(*value))
+		} else if passed, ok := e.shell[setting]; ok {
+			settings = append(settings, setting+"="+passed)
 		}
 	}
 	var words []string
