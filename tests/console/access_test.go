@@ -76,7 +76,7 @@ func TestClearanceBoundsWhatIsSeenAndDecided(t *testing.T) {
 	a := w.held(plain)
 	low, high := w.approver("low", security.Public), w.approver("high", security.Private)
 
-	wantAll(t, "the list", low.send("/", nil).text, "Above your clearance")
+	wantAll(t, "the list", low.send("/", nil).text, "Above your clearance", "booking · <bdi>"+a.Run, "reserve_hotel")
 	for _, form := range []url.Values{nil, decision("approve"), decision("deny")} {
 		p := low.send("/approvals/"+a.ID, form)
 		if wantNone(t, "the approval", p.text, guest, plain.Name); p.status != http.StatusForbidden {
