@@ -23,13 +23,13 @@ func shortlist(_ context.Context, f findings) (offers, error) {
 	if len(flights) > 0 {
 		seat, what = flights[0].Cents, "room and flight"
 	}
-	if !r.Affords(room + seat) {
+	if !r.affords(room + seat) {
 		return offers{Obstacle: fmt.Sprintf("No %s can be had within the budget of %v: the cheapest trip to %s costs %v.",
 			what, *r.Budget, r.Destination, FromCents(room+seat))}, nil
 	}
 	return offers{
-		Hotels:  slices.DeleteFunc(hotels, func(h hotelOffer) bool { return !r.Affords(h.Cents + seat) }),
-		Flights: slices.DeleteFunc(flights, func(f flightOffer) bool { return !r.Affords(room + f.Cents) }),
+		Hotels:  slices.DeleteFunc(hotels, func(h hotelOffer) bool { return !r.affords(h.Cents + seat) }),
+		Flights: slices.DeleteFunc(flights, func(f flightOffer) bool { return !r.affords(room + f.Cents) }),
 	}, nil
 }
 
@@ -57,7 +57,7 @@ func choose(_ context.Context, c choice) (Result, error) {
 
 	best, seat := hotels[0], int64(0)
 	result := Result{Found: true, Hotel: new(best.hotel()), ThreadID: r.ThreadID}
-	if i := slices.IndexFunc(flights, func(f flightOffer) bool { return r.Affords(best.Cents + f.Cents) }); i >= 0 {
+	if i := slices.IndexFunc(flights, func(f flightOffer) bool { return r.affords(best.Cents + f.Cents) }); i >= 0 {
 		f := flights[i]
 		seat, result.Flight = f.Cents, &Flight{f.ID, f.Airline, f.Departs, f.Returns, FromCents(f.Cents)}
 	}
@@ -67,7 +67,7 @@ func choose(_ context.Context, c choice) (Result, error) {
 		result.Why = c.Ranking.Why
 	}
 	for _, h := range hotels[1:] {
-		if r.Affords(h.Cents + seat) {
+		if r.affords(h.Cents + seat) {
 			result.Alternatives = append(result.Alternatives, h.hotel())
 		}
 	}

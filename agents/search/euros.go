@@ -17,5 +17,5 @@ func (e Euros) Cents() int64 { return int64(math.Round(float64(e) * 100)) }
 // String returns the amount as in "€529.90".
 func (e Euros) String() string { return fmt.Sprintf("€%.2f", float64(e)) }
 
-// Affords reports whether a trip of so many cents is within the budget, if there is one.
-func (r Request) Affords(cents int64) bool { return r.Budget == nil || FromCents(cents) <= *r.Budget }
+// affords reports whether a trip of so many cents is within the budget, if there is one.
+func (r Request) affords(cents int64) bool { return r.Budget == nil || FromCents(cents) <= *r.Budget }
