@@ -202,6 +202,10 @@ type (
 			Confidentiality string `json:"confidentiality"`
 		} `json:"label"`
 		Output json.RawMessage `json:"output"`
+		Stalls []struct {
+			ID   string `json:"id"`
+			Node string `json:"node"`
+		} `json:"stalls"`
 	}
 	violation struct {
 		Kind string `json:"kind"`
