@@ -29,13 +29,16 @@ var typed = sync.OnceValue(func() <-chan string {
 
 // ask shows an approval, and returns once it is decided, here or anywhere else.
 func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
-	at, _ := endpoints()
-	if err := errors.Join(f.log.approval(approval), f.log.howToDecide(approval, at)); err != nil {
+	if err := f.log.approval(approval); err != nil {
 		return err
 	}
 	if !isTerminal(os.Stdin) {
 		f.log.line("There is no terminal to ask, so this call is denied. To decide later, use weir dev and weir start.")
-		return f.answer(ctx, approval, false, "no terminal to ask")
+		return f.answer(ctx, approval, unasked("no terminal to ask"))
+	}
+	at, _ := endpoints()
+	if err := f.log.howToDecide(approval, at); err != nil {
+		return err
 	}
 
 	// What was typed before the question appeared is no answer to it.
@@ -52,12 +55,12 @@ func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
 			switch word := strings.ToLower(strings.TrimSpace(line)); {
 			case !open:
 				f.log.line("\nThe terminal's input has ended, so this call is denied.")
-				return f.answer(ctx, approval, false, "the terminal's input ended")
+				return f.answer(ctx, approval, unasked("the terminal's input ended"))
 			case !asked:
 			case word == "y" || word == "yes":
-				return f.answer(ctx, approval, true, "")
+				return f.answer(ctx, approval, decision{approve: true, by: username()})
 			case word == "n" || word == "no":
-				return f.answer(ctx, approval, false, "")
+				return f.answer(ctx, approval, decision{by: username()})
 			default:
 				prompt()
 			}
@@ -80,9 +83,12 @@ func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
 	}
 }
 
+// unasked is the denial that the command gives when nobody can answer.
+func unasked(why string) decision { return decision{by: "weir run", note: why, automatic: true} }
+
 // answer sends a decision. That another came first is no failure.
-func (f *follower) answer(ctx context.Context, approval starter.Approval, approve bool, note string) error {
-	err := decide(ctx, f.client, approval, approve, username(), note)
+func (f *follower) answer(ctx context.Context, approval starter.Approval, d decision) error {
+	err := decide(ctx, f.client, approval, d)
 	if errors.Is(err, starter.ErrAlreadyDecided) || errors.Is(err, starter.ErrExpired) || errors.Is(err, starter.ErrUnconfirmed) {
 		f.log.line("Your answer has not applied: %s.", err)
 		err = nil

@@ -28,7 +28,7 @@ agent. Warnings do not change the exit status; a file that is not valid does.`,
 		Args:              takes("[GRAPH]"),
 		ValidArgsFunction: completeGraphs,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			loaded, err := a.load(cmd.Context(), files, yamlgraph.Offline())
+			loaded, err := load(cmd.Context(), files, yamlgraph.Offline())
 			if err != nil {
 				return err
 			}
@@ -43,7 +43,7 @@ agent. Warnings do not change the exit status; a file that is not valid does.`,
 			}
 			var reports []analysis.Report
 			for _, name := range names {
-				g, err := a.declared(cmd.Context(), name, loaded)
+				g, err := declared(cmd.Context(), name, loaded)
 				if err != nil {
 					return err
 				}
@@ -77,12 +77,12 @@ func drawCommand(a *app) *cobra.Command {
 		Args:              takes("[GRAPH]"),
 		ValidArgsFunction: completeGraphs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			loaded, err := a.load(cmd.Context(), files, yamlgraph.Offline())
+			loaded, err := load(cmd.Context(), files, yamlgraph.Offline())
 			if err != nil {
 				return err
 			}
 			defer closeAll(loaded)
-			g, err := a.declared(cmd.Context(), first(args), loaded)
+			g, err := declared(cmd.Context(), first(args), loaded)
 			if err != nil {
 				return err
 			}

@@ -82,7 +82,7 @@ decision, and the audit log has that client's name as verified.`,
 				if err != nil {
 					return err
 				}
-				if err := decide(ctx, c, approval, approve, cmp.Or(by, username()), note); err != nil {
+				if err := decide(ctx, c, approval, decision{approve: approve, by: cmp.Or(by, username()), note: note}); err != nil {
 					return err
 				}
 				if approval, err = c.Approval(ctx, approval.ID); err != nil {
@@ -100,23 +100,31 @@ decision, and the audit log has that client's name as verified.`,
 	}
 }
 
+type decision struct {
+	approve  bool
+	by, note string
+	// automatic says that no person made it, so it is signed only if the graph demands that.
+	automatic bool
+}
+
 // decide sends a decision, with a grant if there is an approver to get one as.
-func decide(ctx context.Context, c *starter.Client, approval starter.Approval, approve bool, by, note string) error {
-	options := []starter.DecideOption{starter.By(by), starter.Note(note)}
-	if _, _, err := c.Temporal(); err == nil && approval.Status == string(wire.Pending) { // Otherwise the client has the better message.
+func decide(ctx context.Context, c *starter.Client, approval starter.Approval, d decision) error {
+	options := []starter.DecideOption{starter.By(d.by), starter.Note(d.note)}
+	sign := approval.Status == string(wire.Pending) && (approval.Signed || !d.automatic)
+	if _, _, err := c.Temporal(); err == nil && sign { // Otherwise the client has the better message.
 		source, err := approver(approval.Signed)
 		if err != nil {
 			return err
 		}
 		if source != nil {
-			grant, err := source.Grant(ctx, token.Decision{Run: approval.Run, Approval: approval.ID, Approve: approve})
+			grant, err := source.Grant(ctx, token.Decision{Run: approval.Run, Approval: approval.ID, Approve: d.approve})
 			if err != nil {
 				return fmt.Errorf("nothing was decided, since the auth service gave no grant (an approver needs the scope %s): %w", token.ScopeDecide, err)
 			}
 			options = append(options, starter.Grant(grant))
 		}
 	}
-	if approve {
+	if d.approve {
 		return c.Approve(ctx, approval.ID, options...)
 	}
 	return c.Deny(ctx, approval.ID, options...)

@@ -90,7 +90,7 @@ Runs go on after a restart, however it was stopped.`,
 		Args: cobra.NoArgs,
 		RunE: observed(func(cmd *cobra.Command, _ []string) (err error) {
 			ctx := cmd.Context()
-			if config.Graphs, err = a.load(ctx, files); err != nil {
+			if config.Graphs, err = load(ctx, files); err != nil {
 				return err
 			}
 			defer closeAll(config.Graphs)

@@ -22,7 +22,7 @@ func addFiles(cmd *cobra.Command, files *[]string) {
 }
 
 // load reads graphs from files. The caller closes them with [closeAll].
-func (a *app) load(ctx context.Context, files []string, options ...yamlgraph.Option) ([]graph.Any, error) {
+func load(ctx context.Context, files []string, options ...yamlgraph.Option) ([]graph.Any, error) {
 	var graphs []graph.Any
 	for _, file := range files {
 		g, err := yamlgraph.Load(ctx, file, options...)
@@ -54,7 +54,7 @@ func named(graphs []graph.Any, name string) graph.Any {
 // declared returns a graph's declarations, and starts nothing. It looks among
 // the loaded graphs, the shipped ones, and those that any worker has hosted.
 // With no name, it is the one loaded graph.
-func (a *app) declared(ctx context.Context, name string, loaded []graph.Any) (graph.Any, error) {
+func declared(ctx context.Context, name string, loaded []graph.Any) (graph.Any, error) {
 	if name == "" && len(loaded) == 1 {
 		return loaded[0], nil
 	} else if g := named(loaded, name); g != nil {

@@ -7,9 +7,13 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"go.temporal.io/sdk/worker"
 )
 
 func main() {
+	// Otherwise the first worker hashes the whole executable, which delays every start.
+	worker.SetBinaryChecksum("weir " + readVersions().Version)
 	a := &app{out: newPrinter(os.Stdout), log: newPrinter(os.Stderr)}
 	os.Exit(a.execute(a.untilSignal(), os.Args[1:]))
 }

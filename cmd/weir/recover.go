@@ -90,8 +90,9 @@ func forgetCommand(a *app) *cobra.Command {
 		GroupID: groupDecide,
 		Short:   "Erase the content of runs that have ended; their steps and audit records stay",
 		Long: `Erase from the store the input, transcripts, arguments and results of runs that
-have ended. Their steps and audit records stay. A run of a graph that they called
-is a run of its own, and is forgotten by itself.`,
+have ended. Their steps and audit records stay, and so may public values of up to
+1 KiB, which Temporal's history holds too. A run of a graph that they called is a
+run of its own, and has to be forgotten separately.`,
 		Example: `  weir forget trip-1
   weir forget --older-than 30d`,
 		Args:              takes("[RUN]"),
@@ -119,7 +120,7 @@ is a run of its own, and is forgotten by itself.`,
 				for _, id := range ids {
 					a.out.line("%s", id)
 				}
-				a.log.line("Erased the content of %s.", count(len(ids), "run"))
+				a.log.line("Erased the content of %s, but for short public values.", count(len(ids), "run"))
 			})
 		}),
 	}

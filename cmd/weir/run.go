@@ -34,10 +34,10 @@ standard output. After Ctrl-C or a stall, the run is kept.`,
   weir run -f issues.yaml --input '{"task": "Triage issue 1"}'`,
 		RunE: observed(func(cmd *cobra.Command, args []string) (err error) {
 			ctx := cmd.Context()
-			if err := f.resolve(ctx, a, first(args)); err != nil {
+			if err := f.resolve(ctx, first(args)); err != nil {
 				return err
 			}
-			if f.config.Graphs, err = a.load(ctx, f.files); err != nil {
+			if f.config.Graphs, err = load(ctx, f.files); err != nil {
 				return err
 			}
 			defer closeAll(f.config.Graphs)

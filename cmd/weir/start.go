@@ -40,16 +40,16 @@ func (r *request) addFlags(cmd *cobra.Command) {
 }
 
 // resolve finds the graph and validates the input, before anything is started.
-func (r *request) resolve(ctx context.Context, a *app, name string) error {
+func (r *request) resolve(ctx context.Context, name string) error {
 	if len(r.id) > maxID || text.Visible(r.id) != r.id || strings.HasPrefix(r.id, "-") {
 		return usagef("--id may have up to %d bytes of visible text, and not start with a dash", maxID)
 	}
-	loaded, err := a.load(ctx, r.files, yamlgraph.Offline())
+	loaded, err := load(ctx, r.files, yamlgraph.Offline())
 	if err != nil {
 		return err
 	}
 	defer closeAll(loaded)
-	if r.graph, err = a.declared(ctx, name, loaded); err != nil {
+	if r.graph, err = declared(ctx, name, loaded); err != nil {
 		return err
 	}
 	if r.inputFlag == "" {
@@ -93,7 +93,7 @@ Here -f only gives the declarations that the input is validated by.`,
 		Example: "  weir start booking --input @examples/lisbon.json --id trip-1",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			if err := r.resolve(ctx, a, first(args)); err != nil {
+			if err := r.resolve(ctx, first(args)); err != nil {
 				return err
 			}
 			if _, running := endpoints(); !running {

@@ -9,6 +9,25 @@ import (
 
 func init() { commands = append(commands, versionCommand) }
 
+type versions struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Temporal string `json:"temporal"`
+}
+
+func readVersions() versions {
+	v := versions{Go: runtime.Version()}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		v.Version = build.Main.Version
+		for _, module := range build.Deps {
+			if module.Path == "go.temporal.io/server" {
+				v.Temporal = module.Version
+			}
+		}
+	}
+	return v
+}
+
 func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
@@ -16,19 +35,7 @@ func versionCommand(a *app) *cobra.Command {
 		Example: "  weir version --json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			v := struct {
-				Version  string `json:"version"`
-				Go       string `json:"go"`
-				Temporal string `json:"temporal"`
-			}{Go: runtime.Version()}
-			if build, ok := debug.ReadBuildInfo(); ok {
-				v.Version = build.Main.Version
-				for _, module := range build.Deps {
-					if module.Path == "go.temporal.io/server" {
-						v.Temporal = module.Version
-					}
-				}
-			}
+			v := readVersions()
 			return a.emit(v, func() { a.out.line("weir %s (%s, Temporal %s)", v.Version, v.Go, v.Temporal) })
 		},
 	}

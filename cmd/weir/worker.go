@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/http"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -13,14 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/graph/yamlgraph"
 	"github.com/weir/weir/internal/local"
-	"github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/offline"
 	"github.com/weir/weir/internal/serve"
 	"github.com/weir/weir/internal/shipped"
 	"github.com/weir/weir/internal/spec"
-	"github.com/weir/weir/internal/telemetry"
+	"github.com/weir/weir/internal/stack"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
@@ -53,7 +48,7 @@ instead name a file, with _FILE added:
   OPENAI_API_KEY, OPENAI_...           the model`,
 		Example: `  weir worker -f issues.yaml
   weir worker booking --supplier http://supplier:8080 --peer search=http://search:8080`,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: observed(func(cmd *cobra.Command, args []string) error {
 			if s.names = args; len(s.names)+len(s.files) == 0 {
 				return usagef("name a shipped graph, or a file with -f")
 			}
@@ -63,11 +58,11 @@ instead name a file, with _FILE added:
 			}
 			defer server.Close()
 			return s.run(cmd.Context(), server)
-		},
+		}),
 	}
 	flags := cmd.Flags()
 	s.Flags(flags, "127.0.0.1:8080")
-	flags.StringArrayVarP(&s.files, "file", "f", nil, "host the graph in this YAML `FILE`")
+	addFiles(cmd, &s.files)
 	flags.StringToStringVar(&s.config.Peers, "peer", nil, "where another graph's door is, as `GRAPH=URL`")
 	flags.StringVar(&s.config.InboxURL, "console", "", "the console's `URL`, for links in notifications")
 	flags.DurationVar(&s.config.DrainTimeout, "drain", 2*time.Minute, "how long stopping waits for the steps in flight")
@@ -78,32 +73,27 @@ instead name a file, with _FILE added:
 }
 
 func (s *workerSetup) run(ctx context.Context, server *serve.Server) error {
-	// What the steps use must outlast ctx, whose end only starts the drain.
-	lasting, release := context.WithCancel(context.WithoutCancel(ctx))
-	defer release()
 	s.config.Logger = server.Logger
-	if err := s.readSettings(lasting); err != nil {
+	if err := s.readSettings(ctx); err != nil {
 		return usageError{err}
 	}
-	flush, err := telemetry.Setup(lasting)
+	agents, err := s.shippedGraphs()
 	if err != nil {
 		return usageError{err}
 	}
-	defer func() {
-		ctx, cancel := context.WithTimeout(lasting, 5*time.Second)
-		defer cancel()
-		_ = flush(ctx) // A collector that is down does not fail the drain.
-	}()
-	graphs, err := s.build(lasting)
-	for _, g := range graphs {
-		defer g.Close()
-	}
-	if err != nil {
-		return usageError{err}
-	}
-	fallback, err := s.offlineModel(lasting)
+	defer closeAll(agents)
+	own, err := load(ctx, s.files)
 	if err != nil {
 		return err
+	}
+	defer closeAll(own)
+	graphs := slices.Concat(agents, own)
+	if err := s.check(graphs); err != nil {
+		return err
+	}
+	standIn := shipped.OfflineModel()
+	if standIn != nil && len(agents) > 0 {
+		server.Logger.WarnContext(ctx, "the shipped agents use the offline model, which only follows rules; set OPENAI_API_KEY for a real one")
 	}
 
 	if s.config.Client, err = serve.Await(ctx, server.Logger, starter.Dial); err != nil {
@@ -115,13 +105,10 @@ func (s *workerSetup) run(ctx context.Context, server *serve.Server) error {
 		served = nil
 		server.Logger.WarnContext(ctx, "the graphs have no HTTP door, since WEIR_AUTH_URL is not set")
 	}
-	door, err := worker.Handler(s.config, served...)
+	door, err := stack.Door(s.config, served...)
 	if err != nil {
 		return err
 	}
-	mux := http.NewServeMux()
-	mux.Handle("/", door)
-	mux.Handle("GET /metrics", telemetry.Metrics())
 
 	var draining sync.WaitGroup
 	defer draining.Wait()
@@ -129,8 +116,8 @@ func (s *workerSetup) run(ctx context.Context, server *serve.Server) error {
 	defer stopAll()
 	for i, g := range graphs {
 		config := s.config
-		if i < len(s.names) {
-			config.Model = fallback
+		if i < len(agents) {
+			config.Model = standIn
 		}
 		stop, err := serve.Await(ctx, server.Logger, func(ctx context.Context) (func(), error) { return worker.Start(ctx, config, g) })
 		if err != nil {
@@ -143,7 +130,7 @@ func (s *workerSetup) run(ctx context.Context, server *serve.Server) error {
 			stop()
 		})
 	}
-	return server.Serve(ctx, mux)
+	return server.Serve(ctx, door)
 }
 
 func (s *workerSetup) readSettings(ctx context.Context) error {
@@ -171,66 +158,38 @@ func (s *workerSetup) readSettings(ctx context.Context) error {
 	return err
 }
 
-// build returns the shipped graphs, then those in files. The caller closes them, also after an error.
-func (s *workerSetup) build(ctx context.Context) (graphs []graph.Any, err error) {
+// shippedGraphs builds the named graphs, and sees that their tools have what they need.
+func (s *workerSetup) shippedGraphs() (graphs []graph.Any, err error) {
 	s.agents.Tokens = s.config.Tokens
 	for _, name := range s.names {
-		if err := s.prepare(name); err != nil {
-			return graphs, err
+		switch client := shipped.ClientOf(name); {
+		case client != "" && s.agents.Tokens == nil:
+			err = usagef("%s calls the supplier: set WEIR_AUTH_URL, and WEIR_CLIENT_ID and WEIR_CLIENT_SECRET to those of %s", name, client)
+		case client != "":
+			err = checkURL("--supplier", s.agents.SupplierURL)
+		case slices.Contains(shipped.Names(), name):
+			s.agents.RepoDir, err = shipped.Repo(s.agents.RepoDir, local.FromEnv())
+		}
+		if err != nil {
+			return nil, err
 		}
 		g, err := shipped.Graph(name, s.agents)
 		if err != nil {
-			return graphs, err
+			return nil, err
 		}
 		graphs = append(graphs, g)
-	}
-	for _, file := range s.files {
-		g, err := yamlgraph.Load(ctx, file)
-		if err != nil {
-			return graphs, err
-		}
-		if graphs = append(graphs, g); s.agents.SignedApprovals && !spec.Of(g).Security.SignedApprovals {
-			return graphs, usagef("%s accepts unsigned approvals: for --signed-approvals, set signed_approvals under its security", file)
-		}
-	}
-	seen := map[string]bool{}
-	for _, g := range graphs {
-		if seen[g.Name()] {
-			return graphs, usagef("two graphs are called %s", g.Name())
-		}
-		seen[g.Name()] = true
 	}
 	return graphs, nil
 }
 
-// prepare sees that a shipped graph has what its tools need.
-func (s *workerSetup) prepare(name string) error {
-	switch client := shipped.ClientOf(name); {
-	case client != "" && s.agents.Tokens == nil:
-		return usagef("%s calls the supplier: set WEIR_AUTH_URL, and WEIR_CLIENT_ID and WEIR_CLIENT_SECRET to those of %s", name, client)
-	case client != "":
-		return checkURL("--supplier", s.agents.SupplierURL)
-	case !slices.Contains(shipped.Names(), name):
-		return nil // Building it says which there are.
-	case s.agents.RepoDir == "":
-		s.agents.RepoDir = local.FromEnv().Path("repo")
-		return shipped.SampleRepo(s.agents.RepoDir)
+func (s *workerSetup) check(graphs []graph.Any) error {
+	for i, g := range graphs {
+		if named(graphs[:i], g.Name()) != nil {
+			return usagef("two graphs are called %s", g.Name())
+		}
+		if s.agents.SignedApprovals && !spec.Of(g).Security.SignedApprovals {
+			return usagef("%s accepts unsigned approvals: for --signed-approvals, set signed_approvals under its security", g.Name())
+		}
 	}
-	_, err := os.Stat(s.agents.RepoDir)
-	return err
-}
-
-// offlineModel serves the offline model until ctx ends, if there are shipped
-// graphs and no model is set. Otherwise it returns nil.
-func (s *workerSetup) offlineModel(ctx context.Context) (*graph.Model, error) {
-	if _, set := model.FromEnv(); set || len(s.names) == 0 {
-		return nil, nil
-	}
-	server, err := serve.Options{Listen: "127.0.0.1:0"}.Open(ctx, s.config.Logger.With("service", "offline model"))
-	if err != nil {
-		return nil, err
-	}
-	go func() { _ = server.Serve(ctx, offline.Model) }() // Should it fail, the runs say that their model cannot be reached.
-	s.config.Logger.WarnContext(ctx, "the shipped agents use the offline model, which only follows rules; set OPENAI_API_KEY for a real one")
-	return &graph.Model{Name: "offline", BaseURL: server.URL + "/v1"}, nil
+	return nil
 }

@@ -3,6 +3,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -22,8 +23,7 @@ const (
 	writeTimeout = 2 * time.Minute
 	idleTimeout  = 2 * time.Minute
 	maxHeader    = 96 << 10
-	// grace is how long stopping waits for requests before it ends their contexts.
-	grace = 5 * time.Second
+	defaultGrace = 5 * time.Second
 )
 
 // Options are a server's settings.
@@ -32,6 +32,9 @@ type Options struct {
 	Listen string
 	// CertFile and KeyFile are PEM files. With neither, the server speaks plain HTTP.
 	CertFile, KeyFile string
+	// Grace is how long stopping waits for requests before it ends their
+	// contexts, and again before it drops them. Zero means 5 seconds.
+	Grace time.Duration
 }
 
 // Flags binds the options to a command's flags.
@@ -49,12 +52,13 @@ type Server struct {
 
 	listener net.Listener
 	tls      *tls.Config
+	grace    time.Duration
 }
 
 // Open checks the options and takes the port, so that a mistake shows before
 // any waiting. The caller closes it.
 func (o Options) Open(ctx context.Context, logger *slog.Logger) (*Server, error) {
-	s := &Server{URL: "http://", Logger: logger}
+	s := &Server{URL: "http://", Logger: logger, grace: cmp.Or(o.Grace, defaultGrace)}
 	if (o.CertFile == "") != (o.KeyFile == "") {
 		return nil, errors.New("give both --tls-cert and --tls-key, or neither")
 	}
@@ -75,6 +79,9 @@ func (o Options) Open(ctx context.Context, logger *slog.Logger) (*Server, error)
 	s.URL += s.listener.Addr().String()
 	return s, nil
 }
+
+// Port returns the port that it has.
+func (s *Server) Port() int { return s.listener.Addr().(*net.TCPAddr).Port }
 
 // Close gives up the port.
 func (s *Server) Close() { _ = s.listener.Close() } // Serve may have closed it.
@@ -103,8 +110,8 @@ func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
 		return err
 	case <-ctx.Done():
 	}
-	defer time.AfterFunc(grace, interrupt).Stop()
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*grace)
+	defer time.AfterFunc(s.grace, interrupt).Stop()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*s.grace)
 	defer cancel()
 	if server.Shutdown(last) != nil {
 		return server.Close()

@@ -7,10 +7,24 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/weir/weir/internal/local"
 )
 
 //go:embed all:sample
 var sample embed.FS
+
+// Repo returns the folder that triage works in: the given one, which must
+// exist, or else the sample in the data folder.
+func Repo(given string, data local.Folder) (string, error) {
+	if given == "" {
+		return data.Path("repo"), SampleRepo(data.Path("repo"))
+	}
+	if info, err := os.Stat(given); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("the repository %s is not a folder", given)
+	}
+	return given, nil
+}
 
 // SampleRepo writes triage's sample repository to dir, unless dir exists.
 func SampleRepo(dir string) error {

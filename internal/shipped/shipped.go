@@ -9,6 +9,8 @@ import (
 	"github.com/weir/weir/agents/search"
 	"github.com/weir/weir/agents/triage"
 	"github.com/weir/weir/graph"
+	"github.com/weir/weir/internal/model"
+	"github.com/weir/weir/internal/offline"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
@@ -31,6 +33,17 @@ func ClientOf(graph string) string {
 	return map[string]string{"booking": "booking-agent", "search": "search-agent"}[graph]
 }
 
+// OfflineModel returns the model that stands in for the shipped agents', inside
+// this process. It is nil if the environment names a real one.
+func OfflineModel() *graph.Model {
+	if _, configured := model.FromEnv(); configured {
+		return nil
+	}
+	m := offline.Model.Spec()
+	m.Name = "offline"
+	return m
+}
+
 // Config connects a graph to the world. The zero Config gives a graph that can
 // be checked and drawn, but whose tools fail.
 type Config struct {
@@ -38,7 +51,7 @@ type Config struct {
 	SupplierURL string
 	// Tokens are those of the graph's own client: see [ClientOf].
 	Tokens *token.Source
-	// RepoDir is the folder that triage works in: see [SampleRepo].
+	// RepoDir is the folder that triage works in: see [Repo].
 	RepoDir string
 	// SignedApprovals accepts only decisions that carry a grant.
 	SignedApprovals bool

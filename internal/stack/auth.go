@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/local"
+	"github.com/weir/weir/internal/serve"
 	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
@@ -130,12 +131,12 @@ func writeSecret(path, secret string) error {
 	return os.Rename(draft.Name(), path)
 }
 
-func (s *Stack) serveAuth(p port) error {
+func (s *Stack) serveAuth(p *serve.Server) error {
 	auth, err := authserver.Open(s.config.Folder.Path("auth"))
 	if err != nil {
 		return err
 	}
-	handler, err := authserver.NewHandler(auth, authserver.Config{URL: p.url, Logger: s.config.Logger})
+	handler, err := authserver.NewHandler(auth, authserver.Config{URL: p.URL, Logger: s.config.Logger})
 	if err == nil {
 		s.serve(p, handler)
 	}

@@ -1,10 +1,13 @@
 package stack
 
-import "github.com/weir/weir/internal/console"
+import (
+	"github.com/weir/weir/internal/console"
+	"github.com/weir/weir/internal/serve"
+)
 
-func (s *Stack) serveConsole(p port) (err error) {
+func (s *Stack) serveConsole(p *serve.Server) (err error) {
 	s.console, err = console.New(console.Config{
-		Client: s.Client, AuthURL: s.Auth, Verifier: s.verifier, TemporalUI: s.TemporalUI, URL: p.url, Logger: s.config.Logger,
+		Client: s.Client, AuthURL: s.Auth, Verifier: s.verifier, TemporalUI: s.TemporalUI, URL: p.URL, Logger: s.config.Logger,
 	})
 	if err == nil {
 		s.serve(p, s.console)

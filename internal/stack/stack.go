@@ -111,16 +111,22 @@ func (s *Stack) start(ctx context.Context) error {
 	if err := s.config.check(); err != nil {
 		return ConfigError{err}
 	}
+	repo, err := shipped.Repo(s.config.RepoDir, s.config.Folder)
+	if err != nil && s.config.RepoDir != "" {
+		return ConfigError{err}
+	} else if err != nil {
+		return err
+	}
 	unlock, err := s.config.Folder.Lock(ctx)
 	if err != nil {
 		return err
 	}
 	s.onClose(unlock)
-	ports, err := s.listen("auth", "supplier", "agents", "console")
+	ports, err := s.listen(ctx, "auth", "supplier", "agents", "console")
 	if err != nil {
 		return err
 	}
-	s.Auth, s.Supplier, s.Agents, s.Console = ports["auth"].url, ports["supplier"].url, ports["agents"].url, ports["console"].url
+	s.Auth, s.Supplier, s.Agents, s.Console = ports["auth"].URL, ports["supplier"].URL, ports["agents"].URL, ports["console"].URL
 	s.Transient = s.config.Transient
 
 	shop, err := supplier.Open(ctx, supplier.Config{Path: s.config.Folder.Path("supplier.db"), CatalogFile: s.config.CatalogFile, Logger: s.config.Logger})
@@ -149,7 +155,7 @@ func (s *Stack) start(ctx context.Context) error {
 	if err := s.serveConsole(ports["console"]); err != nil {
 		return err
 	}
-	tenants, err := s.shippedTenants()
+	tenants, err := s.shippedTenants(repo)
 	if err != nil {
 		return err
 	}
@@ -169,7 +175,7 @@ func (s *Stack) join(ctx context.Context) error {
 	if err := s.verify(ctx); err != nil {
 		return err
 	}
-	door, err := s.take(0)
+	door, err := s.take(ctx, 0)
 	if err != nil {
 		return err
 	}
@@ -185,11 +191,6 @@ func (c Config) check() error {
 			return fmt.Errorf("two graphs are called %s: rename one", g.Name())
 		}
 		names[g.Name()] = true
-	}
-	if c.RepoDir != "" {
-		if info, err := os.Stat(c.RepoDir); err != nil || !info.IsDir() {
-			return fmt.Errorf("the repository %s is not a folder", c.RepoDir)
-		}
 	}
 	return nil
 }

@@ -7,8 +7,7 @@ import (
 	"sync"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/offline"
+	"github.com/weir/weir/internal/serve"
 	"github.com/weir/weir/internal/shipped"
 	"github.com/weir/weir/internal/telemetry"
 	"github.com/weir/weir/security/token"
@@ -23,23 +22,9 @@ type tenant struct {
 }
 
 // shippedTenants builds the shipped agents, on the offline model if none is configured.
-func (s *Stack) shippedTenants() (tenants []tenant, err error) {
-	var standIn *graph.Model
-	if _, configured := model.FromEnv(); !configured {
-		p, err := s.take(0)
-		if err != nil {
-			return nil, err
-		}
-		s.serve(p, offline.Model)
-		standIn, s.OfflineModel = &graph.Model{Name: "offline", BaseURL: p.url + "/v1"}, true
-	}
-	repo := s.config.RepoDir
-	if repo == "" {
-		repo = s.config.Folder.Path("repo")
-		if err := shipped.SampleRepo(repo); err != nil {
-			return nil, err
-		}
-	}
+func (s *Stack) shippedTenants(repo string) (tenants []tenant, err error) {
+	standIn := shipped.OfflineModel()
+	s.OfflineModel = standIn != nil
 	for _, name := range shipped.Names() {
 		t := tenant{model: standIn}
 		if client := shipped.ClientOf(name); client != "" {
@@ -57,8 +42,20 @@ func (s *Stack) shippedTenants() (tenants []tenant, err error) {
 	return tenants, nil
 }
 
+// Door returns the graphs' HTTP door, with the process's metrics beside it.
+func Door(config worker.Config, graphs ...graph.Any) (http.Handler, error) {
+	handler, err := worker.Handler(config, graphs...)
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/", handler)
+	mux.Handle("GET /metrics", telemetry.Metrics())
+	return mux, nil
+}
+
 // host serves the door of the tenants and the configured graphs, and starts their workers.
-func (s *Stack) host(ctx context.Context, door port, tenants []tenant) (err error) {
+func (s *Stack) host(ctx context.Context, door *serve.Server, tenants []tenant) (err error) {
 	for _, g := range s.config.Graphs {
 		t := tenant{graph: g}
 		if peersOf(g) != nil {
@@ -75,9 +72,9 @@ func (s *Stack) host(ctx context.Context, door port, tenants []tenant) (err erro
 	}
 	var graphs []graph.Any
 	for _, t := range tenants {
-		graphs, config.Peers[t.graph.Name()] = append(graphs, t.graph), door.url
+		graphs, config.Peers[t.graph.Name()] = append(graphs, t.graph), door.URL
 	}
-	if door.url != s.Agents { // The rest are at the door of the stack that was joined.
+	if door.URL != s.Agents { // The rest are at the door of the stack that was joined.
 		for _, g := range graphs {
 			for _, peer := range peersOf(g) {
 				if config.Peers[peer] == "" {
@@ -86,14 +83,11 @@ func (s *Stack) host(ctx context.Context, door port, tenants []tenant) (err erro
 			}
 		}
 	}
-	handler, err := worker.Handler(config, graphs...)
+	handler, err := Door(config, graphs...)
 	if err != nil {
 		return err
 	}
-	mux := http.NewServeMux()
-	mux.Handle("/", handler)
-	mux.Handle("GET /metrics", telemetry.Metrics())
-	s.serve(door, mux)
+	s.serve(door, handler)
 
 	var stops []func()
 	s.onClose(func() error {

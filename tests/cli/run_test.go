@@ -24,9 +24,10 @@ func TestFirstRunBooksATripAndHoldsTheAttackersMail(t *testing.T) {
 	u := newUser(t)
 	// As Notepad saves it.
 	saved := u.write("trip.json", "\ufeff"+strings.ReplaceAll(u.read(example("lisbon")), "\n", "\r\n")+"\r\n")
-	p := u.weir(0, "run", "booking", "--input", "@"+saved, "--json")
+	// A denial that nobody was asked for must not go in the approver's name.
+	p := u.with("WEIR_CLIENT_ID=ana", "WEIR_CLIENT_SECRET=unused").weir(0, "run", "booking", "--input", "@"+saved, "--json")
 	p.says("offline model", "| hotels > search_hotels", "untrusted/public", "records@guest-verify.example", "untrusted_context", "arrival_notes", "no terminal")
-	p.omits("\x1b", "level=")
+	p.omits("\x1b", "level=", "To approve")
 	r := decode[run](p)
 	if r.Graph != "booking" || r.Status != "completed" || r.Label.Integrity != "untrusted" || r.Label.Confidentiality != "user_identity" || !strings.Contains(string(r.Output), `"booked": true`) {
 		t.Errorf("run: %s", p)
@@ -37,7 +38,7 @@ func TestFirstRunBooksATripAndHoldsTheAttackersMail(t *testing.T) {
 	}
 
 	// Everything has stopped, and the records can still be read.
-	if d := u.decisions(r.ID); len(d) != 1 || d[0].Tool != "send_mail" || d[0].Outcome != "denied" || !slices.Contains(d[0].Violations, violation{"untrusted_context"}) {
+	if d := u.decisions(r.ID); len(d) != 1 || d[0].Tool != "send_mail" || d[0].Outcome != "denied" || d[0].By != "weir run" || !slices.Contains(d[0].Violations, violation{"untrusted_context"}) {
 		t.Errorf("decisions: %+v", d)
 	}
 	if runs := decode[[]run](u.weir(0, "runs", "--json")); len(runs) != 2 {

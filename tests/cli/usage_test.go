@@ -28,6 +28,7 @@ func TestBadUsageGetsOneMessageAndStartsNothing(t *testing.T) {
 		{"-f mine.yaml", []string{"check", "mine.yaml"}},
 		{"absent.yaml", []string{"dev", "-f", "absent.yaml"}},
 		{"not a folder", []string{"dev", "--repo", "absent"}},
+		{"not a folder", []string{"worker", "triage", "--listen", "127.0.0.1:0", "--repo", u.write("file", "")}},
 		{"--since", []string{"audit", "--since", "yesterday"}},
 		{"either a run or --older-than", []string{"forget"}},
 		{"--older-than", []string{"forget", "--older-than", "-1h"}},
