@@ -91,7 +91,7 @@ func (p *printer) stalls(all []member) {
 				resume = shell("weir", "resume", m.ID, "--stall", s.ID)
 			}
 			p.line("  To try it again    %s", resume)
-			if s.Tool != "" {
+			if s.Tool != "" && s.Tool != wire.ModelSink {
 				p.line("  If it took effect  %s --result JSON", resume)
 			}
 			p.line("  To give it up      %s --failed", resume)
