@@ -2,8 +2,12 @@
 decls:
   encoding/json.Marshal: false
   encoding/json.Unmarshal: false
+  crypto/sha256.Sum256: false
   fmt.Appendln: false
   fmt.Fprintf: false
   (*strings.Replacer).Replace: false
+  (*encoding/json.Encoder).Encode: false
+  # Its keys are sorted before they are used.
+  (*github.com/weir/weir/internal/interp.call).arguments: false
   # It joins labels, which gives the same in any order.
   (github.com/weir/weir/internal/wire.Task).Holds: false

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"go.temporal.io/sdk/worker"
 )
 
 var (
@@ -34,6 +36,7 @@ var (
 )
 
 func main() {
+	worker.SetBinaryChecksum("bench") // Or the first worker hashes the whole executable.
 	flag.Parse()
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
