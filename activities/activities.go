@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 
@@ -21,6 +22,9 @@ import (
 
 // errWorker is the only error that reaches history. Its cause goes to the log.
 var errWorker = errors.New("the store is unavailable or the worker is stopping; the step will be tried again")
+
+// progressDelay is how late a step may be shown while a model is thinking.
+const progressDelay = 50 * time.Millisecond
 
 type executor struct {
 	host.Env
@@ -66,14 +70,21 @@ func (e *executor) do(ctx context.Context, task wire.Task) (r wire.Result, err e
 		}
 	}()
 	w.resolveAudited(ctx)
-	if task.Call == nil { // A call writes its journal along with its claim.
+	var progress *wire.Journal
+	switch j := w.Journal; {
+	case task.Call != nil: // It writes its journal along with its claim.
+	case task.Turn != nil && j != nil && len(j.Audit)+len(j.Approvals) == 0:
+		// Mere progress shares the turn's own write, and is also written early if the model takes its time.
+		progress = j
+		defer time.AfterFunc(progressDelay, func() { _ = e.Store.Record(ctx, task.Run, j) }).Stop()
+	default:
 		w.record(ctx)
 	}
 	if w.fault == nil {
 		r = w.perform(ctx)
 	}
-	if w.fault == nil && len(w.rows) > 0 {
-		w.fail(e.Store.Put(ctx, task.Run, w.rows...))
+	if w.fault == nil && (len(w.rows) > 0 || progress != nil) {
+		w.fail(e.Store.Record(ctx, task.Run, progress, w.rows...))
 	}
 	return r, nil
 }

@@ -110,13 +110,13 @@ func (w *work) quarantine(ctx context.Context, inv *invocation) wire.Result {
 			return invalidArguments(inv.tool, "schema: is not a JSON Schema")
 		}
 	}
-	prompt := inv.args["prompt"].String()
+	prompt := inv.args["prompt"].String() + answerFormat(schema, false)
 	variables, _ := inv.args["variable_ids"].Items()
 	for _, v := range variables {
 		prompt += "\n\n" + w.fence("variable", v)
 	}
 	request := model.Request{Messages: []model.Message{
-		{Role: model.System, Content: "Answer the request about the data that follows it. " + guard.Notice + answerFormat(schema, false)},
+		{Role: model.System, Content: "Answer the request about the data that follows it. " + guard.Notice},
 		{Role: model.User, Content: prompt},
 	}}
 	if schema != nil {

@@ -61,11 +61,11 @@ func (t transcript) lookup(id string, field security.Path) (security.Value, bool
 }
 
 // expand fills in the references in JSON that the model has just written.
-func (t transcript) expand(written json.RawMessage) (security.Value, error) {
+func (t transcript) expand(written json.RawMessage, limit int) (security.Value, error) {
 	if spec.CheckSize(written, spec.MaxResult) != nil || !json.Valid(written) {
 		return security.Value{}, errors.New("it is not valid JSON, or is nested too deeply")
 	}
-	return security.Expand(written, spec.MaxResult, t.lookup)
+	return security.Expand(written, limit, t.lookup)
 }
 
 // arguments returns the expanded arguments of one call of the last reply. Its
@@ -83,7 +83,8 @@ func (t transcript) arguments(index int, tool string) (map[string]security.Value
 	if !strings.HasPrefix(strings.TrimSpace(string(written)), "{") {
 		return nil, errors.New("they are not a JSON object")
 	}
-	expanded, err := t.expand(written)
+	// The calls of a turn are prepared at once, so they share the room.
+	expanded, err := t.expand(written, min(spec.MaxResult, 2*spec.MaxResult/len(calls)))
 	if err != nil {
 		return nil, fmt.Errorf("in what you wrote, %w", err)
 	}

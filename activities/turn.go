@@ -105,7 +105,7 @@ func (p *page) answer(r wire.Result, agent *spec.Agent, t transcript, written js
 	if r = p.validateOutput(r, p.Node, written, p.reader.Context); r.Failure != nil {
 		return r
 	}
-	v, err := t.expand(written)
+	v, err := t.expand(written, spec.MaxResult)
 	if err == nil && agent.Answer == nil {
 		v = security.Text(v.String(), v.Taint())
 	} else if err == nil {

@@ -18,7 +18,7 @@ import (
 const (
 	// A public value of up to maxInline bytes goes into history, up to inlineBudget for one task.
 	maxInline    = 1024
-	inlineBudget = 4096
+	inlineBudget = 6 << 10
 	// A worker keeps so many bytes, and rows, of each graph's recent blobs.
 	cacheBytes = 96 << 20
 	cacheRows  = 100_000
@@ -27,10 +27,13 @@ const (
 // keep returns the handle of a value, storing it unless it is small and public.
 // No other code puts content into a result.
 func (w *work) keep(v security.Value) wire.Handle {
-	t, size := v.Taint(), len(v.JSON())
-	if t.Label().Confidentiality() == security.Public && size <= maxInline && w.inlined+size <= inlineBudget && len(v.Parts()) <= 4 {
-		w.inlined += size
-		return wire.Handle{Value: v}
+	t := v.Taint()
+	if t.Label().Confidentiality() == security.Public && len(v.JSON()) <= maxInline {
+		// A label on each of many parts can outweigh the data.
+		if encoded, err := v.MarshalJSON(); err == nil && len(encoded) <= 2*maxInline && w.inlined+len(encoded) <= inlineBudget {
+			w.inlined += len(encoded)
+			return wire.Handle{Value: v}
+		}
 	}
 	return wire.Handle{Ref: w.save(&store.Blob{Value: &v}), Value: security.NewValue(nil, t)}
 }

@@ -28,6 +28,7 @@ package graph
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 
 	"github.com/weir/weir/internal/spec"
@@ -99,12 +100,25 @@ func New[In, Out any](name string, options ...Option) (*Graph[In, Out], error) {
 	for _, o := range options {
 		o.applyGraph(b)
 	}
+	b.checkAnswer(reflect.TypeFor[Out]())
 	if err := b.Build(b.faults...); err != nil {
 		return nil, err
 	}
 	g := new(Graph[In, Out])
 	spec.Put(g, b.Graph)
 	return g, nil
+}
+
+// checkAnswer refuses a graph whose result is an agent's answer of another
+// type, which would otherwise show only after a run had had its effects.
+func (b *builder) checkAnswer(out reflect.Type) {
+	want, err := spec.SchemaFor(out)
+	for i, n := range b.Nodes {
+		last := b.Output.IsZero() && i == len(b.Nodes)-1
+		if err == nil && (last || b.Output.String() == n.Name) && n.Agent != nil && n.Each == nil && !n.Agent.Answer.Gives(want) {
+			b.note("output", "", fmt.Errorf("the graph gives a %s, which is not what %s answers with; add graph.Answer[%[1]s]()", out, n.Name))
+		}
+	}
 }
 
 // Output selects the run's result. The default is the output of the last node.

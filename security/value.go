@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Value is JSON with a label, whose parts may have higher ones. Keys, order
@@ -181,6 +182,8 @@ func (v Value) Mark(path Path, t Taint, hide bool) Value {
 		switch {
 		case path[0] == key || path[0] == "*" || v.items != nil && notIndex == nil && key == strconv.Itoa(index):
 			return part.Mark(path[1:], t, hide)
+		case v.fields != nil && strings.Contains(key, ".") && strings.HasPrefix(path.String()+".", key+"."):
+			return part.Mark(path[min(len(path), strings.Count(key, ".")+1):], t, hide) // A key may hold dots.
 		case v.items != nil && notIndex != nil:
 			return part.Mark(path, t, hide)
 		}

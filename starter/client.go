@@ -34,7 +34,7 @@ var (
 	ErrAlreadyDecided = errors.New("the approval was already decided")
 	ErrGrant          = errors.New("the decision has no valid grant")
 	ErrUnconfirmed    = errors.New("the signal was sent, but no worker has taken it yet")
-	ErrState          = errors.New("the run is not in a state for that")
+	ErrState          = errors.New("not possible now")
 )
 
 // Config connects a client to a Temporal setup of your own.

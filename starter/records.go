@@ -126,7 +126,8 @@ func (c *Client) Audit(ctx context.Context, id string, since time.Time) ([]Audit
 }
 
 // Forget erases the content of a run that has ended: its input, transcripts,
-// arguments and results. Its steps and audit records stay.
+// arguments and results. Its steps and audit records stay, and so may public
+// values of up to 1 KiB, which Temporal's history holds too.
 func (c *Client) Forget(ctx context.Context, id string) error {
 	r, err := c.find(ctx, id)
 	if err != nil {

@@ -41,8 +41,8 @@ type Run struct {
 	Forgotten bool     `json:"forgotten,omitempty"`
 	Error     *Failure `json:"error,omitempty"`
 	Stalls    []Stall  `json:"stalls,omitempty"`
-	// Callees are the runs of other graphs that it waits for, each with Graph, ID and Status.
-	Callees []wire.Callee `json:"callees,omitempty"`
+	// Callees are the runs of other graphs that it waits for.
+	Callees []Callee `json:"callees,omitempty"`
 	// Delay names a service that it is waiting to come back.
 	Delay string `json:"delay,omitempty"`
 	// Caller is the HTTP client that started it, if one did.
@@ -50,6 +50,9 @@ type Run struct {
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
 }
+
+// A Callee is a run that another run started. It has the fields Graph, ID and Status.
+type Callee = wire.Callee
 
 // A Failure is why a run failed or a step stalled.
 type Failure struct {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir/weir/internal/model"
 	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/wire"
@@ -67,9 +68,16 @@ func (e Env) Check() error {
 		if n.Agent == nil {
 			continue
 		}
-		_, main := e.ModelFor(n.Agent.Model)
-		if _, quarantine := e.ModelFor(n.Agent.Quarantined()); !main || !quarantine {
-			errs = append(errs, fmt.Errorf("the agent %s has no model: set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL for another provider", n.Name))
+		for _, provider := range []spec.Provider{n.Agent.Model, n.Agent.Quarantined()} {
+			m, ok := e.ModelFor(provider)
+			err := model.Check(m)
+			if !ok {
+				err = errors.New("set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL for another provider")
+			}
+			if err != nil {
+				errs = append(errs, fmt.Errorf("the agent %q has no model that it can use: %w", n.Name, err))
+				break
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Graph.Tools)) {

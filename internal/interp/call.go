@@ -191,7 +191,8 @@ func (m *Machine) failed(c *call, f *wire.Failure) {
 		f = &wire.Failure{Kind: wire.Unknown, Message: f.Message + ", so whether it had its effect is unknown", Detail: f.Detail}
 	}
 	caught := c.job.Agent != nil || c.job.node.catches || m.Ending != ""
-	if f.Kind == wire.Unknown || f.Kind == wire.NotAttempted || mendable(f) && !caught {
+	unwatched := f.Kind == wire.Stuck && c.Callee != nil // Its callee would run on, or have run, unseen.
+	if f.Kind == wire.Unknown || f.Kind == wire.NotAttempted || unwatched || mendable(f) && !caught {
 		m.stall(&c.Unit, f, c.step("", ""), c.ID)
 		return
 	}

@@ -15,6 +15,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
+	sdkworker "go.temporal.io/sdk/worker"
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/devserver"
@@ -38,6 +39,7 @@ func Main(m *testing.M) {
 	for _, name := range []string{"TEMPORAL_ADDRESS", "TEMPORAL_PROFILE", "WEIR_DATABASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "OPENAI_API_VERSION"} {
 		_ = os.Unsetenv(name)
 	}
+	sdkworker.SetBinaryChecksum("test") // Or the SDK hashes the whole executable.
 	code := m.Run()
 	if server != nil {
 		_ = server.Close()

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
@@ -135,6 +136,7 @@ func (b *builder) tool(t *Tool) {
 	at.require(!t.Policy.CheckWaivesCap || t.Check != nil, "it lets its check waive confidentiality, but has no check")
 	at.require(!t.Fast || t.Compensate == nil && t.Peer == nil, "a fast tool is read-only and local, so it can have no compensation and call no graph")
 	at.require(t.Attempts >= 0 && t.Timeout >= 0, "its attempts and timeout cannot be negative")
+	at.require(t.Timeout <= 0 || t.Timeout >= time.Millisecond, "its timeout is %s; give it a unit, as in 30*time.Second", t.Timeout)
 
 	fallback := security.NewLabel(b.Security.DefaultIntegrity, b.Security.DefaultConfidentiality)
 	if t.Transform {

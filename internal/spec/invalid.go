@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/go-playground/validator/v10"
@@ -103,6 +104,10 @@ func checkType(t reflect.Type, seen map[reflect.Type]bool) (err error) {
 			}
 		}()
 		_ = tagValidator.Struct(reflect.Zero(t).Interface())
+		visible := slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool { return f.IsExported() || f.Anonymous })
+		if t.NumField() > 0 && !visible && reflect.PointerTo(t).NumMethod() == 0 {
+			return fmt.Errorf("%s has no exported field; start each field's name with a capital", t)
+		}
 		for f := range t.Fields() {
 			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 			if f.Anonymous && name != "" && name != "-" {

@@ -18,6 +18,12 @@ const (
 	MaxCallDepth   = 16      // Graphs calling graphs.
 )
 
+// A value keeps a label for each part up to so many parts, and so many parts times marks.
+const (
+	MaxLabelledParts = 200_000
+	MaxMarkWork      = 5_000_000
+)
+
 // The defaults of a tool.
 const (
 	DefaultAttempts = 6
@@ -46,6 +52,19 @@ func CheckSize(data []byte, limit int) error {
 	if len(data) > limit {
 		return fmt.Errorf("is %d bytes, and the limit is %d bytes (%d MiB)", len(data), limit, limit>>20)
 	}
+	if depth, _ := measure(data); depth > MaxNesting {
+		return fmt.Errorf("is nested deeper than the limit of %d levels", MaxNesting)
+	}
+	return nil
+}
+
+// CountParts returns about how many fields and items JSON has, at all levels.
+func CountParts(data []byte) int {
+	_, parts := measure(data)
+	return parts
+}
+
+func measure(data []byte) (deepest, parts int) {
 	depth, quoted := 0, false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
@@ -54,13 +73,13 @@ func CheckSize(data []byte, limit int) error {
 		case c == '"':
 			quoted = !quoted
 		case quoted:
+		case c == ',':
+			parts++
 		case c == ']' || c == '}':
 			depth--
 		case c == '[' || c == '{':
-			if depth++; depth > MaxNesting {
-				return fmt.Errorf("is nested deeper than the limit of %d levels", MaxNesting)
-			}
+			depth, parts, deepest = depth+1, parts+1, max(deepest, depth+1)
 		}
 	}
-	return nil
+	return deepest, parts
 }

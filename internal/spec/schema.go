@@ -209,6 +209,19 @@ func (s *Schema) CheckPath(path security.Path) error {
 	return nil
 }
 
+// Gives reports whether data of this schema can be decoded as want's. A nil Schema is text.
+func (s *Schema) Gives(want *Schema) bool {
+	types := typesOf(want.root)
+	switch {
+	case len(types) == 0:
+		return true
+	case s == nil:
+		return slices.Contains(types, "string")
+	}
+	missing := func(name string) bool { return closed(s.root) && s.root.Properties[name] == nil }
+	return s.isObject() == want.isObject() && !slices.ContainsFunc(want.Required(), missing) || len(typesOf(s.root)) == 0
+}
+
 // ForModel returns the schema as a model is given it: without the bound fields
 // and, with references, taking a variable's reference in place of any part.
 func (s *Schema) ForModel(bound map[string]Selector, references bool) json.RawMessage {

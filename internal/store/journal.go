@@ -8,10 +8,13 @@ import (
 	"github.com/weir/weir/internal/wire"
 )
 
-// Record writes a run's journal. Records that are there already, or older than
+// Record writes a run's journal, and any rows with it. Records that are there already, or older than
 // those that are, change nothing.
-func (s *Store) Record(ctx context.Context, run string, j *wire.Journal) error {
-	return s.write(ctx, func(b *batch) { b.journal(run, j) })
+func (s *Store) Record(ctx context.Context, run string, j *wire.Journal, rows ...Row) error {
+	return s.write(ctx, func(b *batch) {
+		b.journal(run, j)
+		b.put(run, rows)
+	})
 }
 
 func (b *batch) journal(run string, j *wire.Journal) {
