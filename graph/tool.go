@@ -33,8 +33,8 @@ func Tool[In, Out any](name, description string, fn func(context.Context, In) (O
 		if err != nil {
 			return nil, err
 		}
-		data, err := json.Marshal(out)
-		return data, Permanent(err)
+		data, _ := json.Marshal(out) // The effect has happened: no data fails as "not JSON", and is compensated.
+		return data, nil
 	}
 	return &ToolDef{name: name, description: description, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), run: run, options: options}
 }
@@ -52,6 +52,10 @@ func (d *ToolDef) applyAgent(b *builder, n *spec.Node) {
 
 // addTool gives the graph its own copy of a tool, and returns the tool's name.
 func (b *builder) addTool(d *ToolDef) string {
+	if d == nil {
+		b.note("graph", "", errors.New("a tool is nil"))
+		return ""
+	}
 	if known := b.tools[d.name]; known != nil {
 		if known != d {
 			b.note("tool", d.name, errors.New("two different tools have this name"))

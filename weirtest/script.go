@@ -117,6 +117,7 @@ func (s script) reply(req request) (fakemodel.Reply, error) {
 
 func (s script) quarantined(asked string) (fakemodel.Reply, error) {
 	prompt, _, _ := strings.Cut(asked, "\n\n<<<data ")
+	prompt, _, _ = strings.Cut(prompt, "\n\nYour final answer must be")
 	for _, turn := range s {
 		if answer, ok := turn.quarantined[prompt]; ok {
 			return fakemodel.Reply{Content: answer}, nil
