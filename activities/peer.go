@@ -153,7 +153,7 @@ func (w *work) peerAnswer(inv *invocation, a wire.Answer) wire.Result {
 	case a.Status != wire.Completed:
 		return failure(wire.Stuck, "%s did not answer as a Weir graph does", graph)
 	case a.Withheld:
-		return failure(wire.Stuck, "the answer of %s is above this graph's clearance; raise that at the auth service", graph)
+		return failure(wire.Unknown, "the answer of %s is above this graph's clearance; raise that at the auth service", graph)
 	}
 	var all security.Label
 	for i, part := range a.Labels {

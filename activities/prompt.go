@@ -57,6 +57,8 @@ type page struct {
 	*work
 	store.Turn
 	reader security.Reader
+	// size counts the bytes of the results in it, shown or hidden.
+	size int
 }
 
 // view returns the reader, set to keep what it hides as variables from the named source.
@@ -105,16 +107,21 @@ func (p *page) showInputs(inputs map[string]security.Value) {
 // has a value or a detail, so no source is a name that the model made up.
 func (p *page) showOutcome(ctx context.Context, call model.Call, o wire.Outcome) {
 	var content string
+	var result security.Value
+	if o.Value != nil {
+		result = p.value(ctx, *o.Value)
+		p.size += len(result.JSON())
+	}
 	switch view := p.view(call.Name, false); {
 	case o.Failure != nil:
 		if content = "Error: " + o.Failure.Message + "."; o.Failure.Detail != nil {
 			content += "\n" + p.fence(call.Name, view.Show(p.value(ctx, *o.Failure.Detail)))
 		}
 	case call.Name == spec.InspectTool:
-		content = p.fence(call.Name, view.Inspect(p.value(ctx, *o.Value)))
+		content = p.fence(call.Name, view.Inspect(result))
 	default:
 		view = p.view(call.Name, call.Name == spec.QuarantineTool && hasSchema(call))
-		content = p.fence(call.Name, view.Show(p.value(ctx, *o.Value)))
+		content = p.fence(call.Name, view.Show(result))
 	}
 	p.Messages = append(p.Messages, model.Message{Role: model.Tool, CallID: call.ID, Content: content})
 }

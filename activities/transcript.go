@@ -84,7 +84,7 @@ func (t transcript) arguments(index int, tool string) (map[string]security.Value
 		return nil, errors.New("they are not a JSON object")
 	}
 	// The calls of a turn are prepared at once, so they share the room.
-	expanded, err := t.expand(written, min(spec.MaxResult, 2*spec.MaxResult/len(calls)))
+	expanded, err := t.expand(written, min(spec.MaxResult, spec.MaxTurnBytes/len(calls)))
 	if err != nil {
 		return nil, fmt.Errorf("in what you wrote, %w", err)
 	}

@@ -49,7 +49,9 @@ func (w *work) turn(ctx context.Context) wire.Result {
 		p.showInputs(w.inputs(ctx, w.Turn.Scope, w.Turn.Inputs))
 	}
 	for i, call := range calls {
-		p.showOutcome(ctx, call, w.Turn.Outcomes[i])
+		if p.showOutcome(ctx, call, w.Turn.Outcomes[i]); p.size > spec.MaxTurnBytes {
+			return failure(wire.Limit, "the results of one turn of %s are over the limit of %d MiB", w.Node, spec.MaxTurnBytes>>20)
+		}
 	}
 	whole, context := append(past, &p.Turn), p.reader.Context
 	if w.fault != nil {

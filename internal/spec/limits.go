@@ -12,10 +12,11 @@ const (
 	MaxResult      = 32 << 20 // Bytes in a tool's result, a call's arguments or a node's output.
 	MaxNesting     = 100      // Levels of JSON in any of those.
 	MaxNodes       = 5000
-	MaxItems       = 100_000 // Items in one map.
-	MaxConcurrency = 100     // Items of one map in progress at once.
-	MaxTurnCalls   = 128     // Tool calls in one turn of a model.
-	MaxCallDepth   = 16      // Graphs calling graphs.
+	MaxItems       = 100_000  // Items in one map.
+	MaxConcurrency = 100      // Items of one map in progress at once.
+	MaxTurnCalls   = 128      // Tool calls in one turn of a model.
+	MaxTurnBytes   = 64 << 20 // Bytes in the arguments of those calls together, and in their results.
+	MaxCallDepth   = 16       // Graphs calling graphs.
 )
 
 // A value keeps a label for each part up to so many parts, and so many parts times marks.

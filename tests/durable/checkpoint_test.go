@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"go.temporal.io/sdk/client"
+
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/rig"
 	"github.com/weir/weir/internal/wire"
@@ -157,4 +159,17 @@ func TestAnExpiryOutlastsCheckpoints(t *testing.T) {
 	if err := run.Resume(t.Context(), run.id, again); !errors.Is(err, starter.ErrState) {
 		t.Errorf("resuming a failed run: %v", err)
 	}
+}
+
+// With invalid input a run never has a shape, so the signal meets it before it has begun.
+func TestASignalBeforeARunHasBegunIsIgnored(t *testing.T) {
+	t.Parallel()
+	c, queue := rig.Client(t, ""), "early-"+wire.NewID()
+	temporal, _ := rig.Temporal(t)
+	run := must(temporal.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: queue}, "g", "not an object"))
+	rig.Host(t, worker.Config{Client: c, TaskQueue: queue}, build("g", new(world).step("a", "input.n", nil)))
+	for ctx := patient(t); temporal.SignalWorkflow(ctx, run.GetID(), "", wire.ApprovalSignal, wire.Decision{}) == nil; {
+		time.Sleep(20 * time.Millisecond) // Signals keep coming until the run has ended.
+	}
+	contains(t, fmt.Sprint(run.Get(patient(t), nil)), "the input is not valid")
 }

@@ -35,8 +35,8 @@ func authService(t *testing.T, clients ...authserver.Client) (*token.Verifier, m
 // A pair is a graph named callee behind its door, and a caller.
 type pair struct {
 	live
-	door string
-	down *atomic.Bool
+	door       string
+	down, lost *atomic.Bool
 }
 
 func TestCallsBetweenGraphs(t *testing.T) {
@@ -50,11 +50,15 @@ func TestCallsBetweenGraphs(t *testing.T) {
 
 	connect := func(t *testing.T, config worker.Config, down bool, graphs ...*testGraph) pair {
 		config.Client, config.Verifier, config.Tokens = rig.Client(t, ""), verifier, tokens
-		p, door := pair{down: new(atomic.Bool)}, must(worker.Handler(config, graphs[0]))
+		p, door := pair{down: new(atomic.Bool), lost: new(atomic.Bool)}, must(worker.Handler(config, graphs[0]))
 		p.down.Store(down)
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if p.down.Load() {
 				w.WriteHeader(http.StatusBadGateway)
+				return
+			}
+			if p.lost.Load() && r.Method == http.MethodGet {
+				w.WriteHeader(http.StatusNotFound)
 				return
 			}
 			door.ServeHTTP(w, r)
@@ -119,6 +123,15 @@ func TestCallsBetweenGraphs(t *testing.T) {
 				build("caller", asNode, w.step("other", "input.n", nil, open), graph.OnError("call", "other")))
 			run.want(wire.Completed)
 			equal(t, "effects", w.String(), "add(4) other(4)")
+		})
+
+		test("a callee that can no longer be read stalls its caller, whatever its error path", func(t *testing.T, w *world) {
+			run := connect(t, config, true, build("callee", w.step("pay", "input.n", nil)),
+				build("caller", asNode, w.step("other", "input.n", nil, open), graph.OnError("call", "other")))
+			run.lost.Store(true)
+			run.down.Store(false)
+			contains(t, run.want(wire.Stalled).Stalls[0].Reason.Message, "callee refused the call")
+			equal(t, "effects", w.String(), "")
 		})
 
 		test("a stalled callee is resumed through its caller, or its door", func(t *testing.T, w *world) {

@@ -125,7 +125,8 @@ func (c *testCase) history(task wire.Task, r wire.Result) {
 	if r.Failure != nil {
 		handles = append(handles, r.Failure.Detail)
 	}
-	if r.Prepared != nil {
+	// A call is prepared again after it has asked, and whether it asked is part of the run's outline.
+	if r.Prepared != nil && task.Prepare.Earlier == nil {
 		handles = append(handles, r.Prepared.Reason)
 		for name, arg := range r.Prepared.Args {
 			// The graph's own arguments are copies of values that history has
