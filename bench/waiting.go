@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"time"
 
+	sdkworker "go.temporal.io/sdk/worker"
+
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
 )
@@ -19,6 +21,7 @@ const workerAddress, workerDatabase = "WEIR_BENCH_ADDRESS", "WEIR_BENCH_DATABASE
 const pageSize = 50
 
 func hostWaiting(ctx context.Context) error {
+	sdkworker.SetStickyWorkflowCacheSize(2000) // As the weir command does.
 	temporal, err := dial(os.Getenv(workerAddress))
 	if err != nil {
 		return err

@@ -132,7 +132,7 @@ func (c *Client) store() *store.Store { return store.Of(c) }
 
 // poll calls done, less and less often, until it is true or fails.
 func poll(ctx context.Context, done func() (bool, error)) error {
-	for wait := 2 * time.Millisecond; ; wait = min(wait+wait/4, 200*time.Millisecond) {
+	for wait := 5 * time.Millisecond; ; wait = min(wait+wait/3, 200*time.Millisecond) {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}

@@ -29,7 +29,8 @@ func (d *driver) show() {
 		workflow.SetCurrentDetails(d.ctx, now.details)
 		d.shown.details = now.details
 	}
-	if m.Begun != nil && m.Begun.SearchAttributes && now != d.shown {
+	// Each change costs the server a write, and while a local task runs the next is moments away.
+	if m.Begun != nil && m.Begun.SearchAttributes && now != d.shown && !m.Preparing() {
 		// It fails only for a value of the wrong type.
 		_ = workflow.UpsertTypedSearchAttributes(d.ctx,
 			temporal.NewSearchAttributeKeyKeyword(wire.StatusAttribute).ValueSet(string(now.status)),

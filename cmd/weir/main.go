@@ -14,6 +14,8 @@ import (
 func main() {
 	// Otherwise the first worker hashes the whole executable, which delays every start.
 	worker.SetBinaryChecksum("weir " + readVersions().Version)
+	// A run that waits in memory costs some 60 kB. One that has left it is read back when it is needed.
+	worker.SetStickyWorkflowCacheSize(2000)
 	a := &app{out: newPrinter(os.Stdout), log: newPrinter(os.Stderr)}
 	os.Exit(a.execute(a.untilSignal(), os.Args[1:]))
 }

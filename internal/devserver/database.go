@@ -23,16 +23,30 @@ import (
 
 const (
 	databaseFile = "temporal.db"
+	// Each file has one connection, and listing runs would hold up their steps on a shared one.
+	visibilityFile = "temporal-visibility.db"
 	// retention is how long the history of a finished run is kept.
 	retention = 10 * 365 * 24 * time.Hour
 	// Temporal has no migrations for SQLite, so a file of another version is refused.
 	schemaVersion = schema.Version + "/" + schema.VisibilityVersion
 )
 
+func prepareDatabases(dir string) (config.Persistence, error) {
+	p := config.Persistence{DefaultStore: databaseFile, VisibilityStore: visibilityFile, NumHistoryShards: 1, DataStores: map[string]config.DataStore{}}
+	for _, file := range []string{databaseFile, visibilityFile} {
+		db, err := prepareDatabase(dir, file)
+		if err != nil {
+			return p, err
+		}
+		p.DataStores[file] = config.DataStore{SQL: db}
+	}
+	return p, nil
+}
+
 // prepareDatabase makes whatever is missing of the folder, the file, the schema
 // and the namespace. Each step is atomic, so a kill at any point does no harm.
-func prepareDatabase(dir string) (*config.SQL, error) {
-	path, err := filepath.Abs(filepath.Join(dir, databaseFile))
+func prepareDatabase(dir, file string) (*config.SQL, error) {
+	path, err := filepath.Abs(filepath.Join(dir, file))
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +65,7 @@ func prepareDatabase(dir string) (*config.SQL, error) {
 	if err = ensureFile(path); err == nil {
 		err = ensureSchema(db)
 	}
-	if err == nil {
+	if err == nil && file == databaseFile {
 		err = ensureNamespace(db)
 	}
 	if err != nil {

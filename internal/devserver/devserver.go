@@ -70,7 +70,7 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	db, err := prepareDatabase(cfg.Dir)
+	db, err := prepareDatabases(cfg.Dir)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ const (
 	readyTimeout = time.Minute
 )
 
-func (s *Server) startTemporal(ctx context.Context, cfg Config, db *config.SQL) error {
+func (s *Server) startTemporal(ctx context.Context, cfg Config, db config.Persistence) error {
 	// Temporal binds its ports by number, so another process can take one
 	// between the look and the bind. The next look then finds it taken.
 	var server temporal.Server
@@ -48,7 +48,7 @@ func (s *Server) startTemporal(ctx context.Context, cfg Config, db *config.SQL) 
 	return awaitReady(ctx, s.Address)
 }
 
-func newTemporal(cfg Config, db *config.SQL, log *logger) (_ temporal.Server, frontend string, err error) {
+func newTemporal(cfg Config, db config.Persistence, log *logger) (_ temporal.Server, frontend string, err error) {
 	defer recoverFatal(&err)
 
 	l, err := listen(cfg.Port)
@@ -87,12 +87,7 @@ func newTemporal(cfg Config, db *config.SQL, log *logger) (_ temporal.Server, fr
 			Global:       config.Global{Membership: config.Membership{MaxJoinDuration: time.Minute}},
 			Services:     services,
 			PublicClient: config.PublicClient{HostPort: frontend},
-			Persistence: config.Persistence{
-				DefaultStore:     db.PluginName,
-				VisibilityStore:  db.PluginName,
-				DataStores:       map[string]config.DataStore{db.PluginName: {SQL: db}},
-				NumHistoryShards: 1,
-			},
+			Persistence:  db,
 			ClusterMetadata: &cluster.Config{
 				FailoverVersionIncrement: 10,
 				MasterClusterName:        clusterName,

@@ -112,8 +112,7 @@ func (m *Machine) Flush() {
 	}
 	n := m.unwritten()
 	awaited := m.Idle() || len(m.Journal.Approvals) > 0 || m.urgent
-	preparing := slices.ContainsFunc(m.inFlight, func(f *flight) bool { return f.how.Local })
-	if n >= maxUnwritten || n > 0 && awaited && !preparing {
+	if n >= maxUnwritten || n > 0 && awaited && !m.Preparing() {
 		m.start(new(unit), wire.Task{Label: labelOnly(m.Run.Label)}, How{Name: "record"}, func(wire.Result) {})
 	}
 }

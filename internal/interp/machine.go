@@ -10,6 +10,7 @@ package interp
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/spec"
@@ -136,6 +137,11 @@ func (m *Machine) Started() int { return m.started }
 
 // Idle reports whether no task is running.
 func (m *Machine) Idle() bool { return len(m.inFlight) == 0 }
+
+// Preparing reports whether a local task is running, which means that more will start shortly.
+func (m *Machine) Preparing() bool {
+	return slices.ContainsFunc(m.inFlight, func(f *flight) bool { return f.how.Local })
+}
 
 // Done reports whether the run has ended and the store knows all of it.
 func (m *Machine) Done() bool { return m.Run.Status.Closed() && m.Idle() && m.unwritten() == 0 }
