@@ -16,8 +16,8 @@ import (
 const (
 	// agentsRow holds a run's agents, for when a deploy has removed one.
 	agentsRow = "agents"
-	// defaultCheckpointEvery keeps a history to a few thousand events.
-	defaultCheckpointEvery = 500
+	// defaultCheckpointEvery is seldom reached before Temporal itself suggests a checkpoint.
+	defaultCheckpointEvery = 5000
 )
 
 // begin validates and labels a run's input, and fixes its shape.

@@ -45,8 +45,8 @@ type Config struct {
 	// InboxURL is the address of weir console, which notices link to. Empty means no links.
 	InboxURL string
 
-	// CheckpointEvery is how many activities a new run starts between two
-	// checkpoints. Zero means 500.
+	// CheckpointEvery is the most activities that a new run starts between two
+	// checkpoints. Zero means 5,000. Temporal may call for one sooner.
 	CheckpointEvery int
 	// DrainTimeout is how long stopping waits for steps in flight. Zero means two minutes.
 	DrainTimeout time.Duration

@@ -6,8 +6,12 @@ import (
 	"github.com/weir/weir/internal/wire"
 )
 
-// maxUnwritten is how many records may wait for an activity to ride on.
-const maxUnwritten = 200
+const (
+	// maxUnwritten is how many records may wait for an activity to ride on.
+	maxUnwritten = 200
+	// recordTask names a task that only writes the journal.
+	recordTask = "record"
+)
 
 func (m *Machine) record(step wire.Step) {
 	m.Steps++
@@ -112,7 +116,8 @@ func (m *Machine) Flush() {
 	}
 	n := m.unwritten()
 	awaited := m.Idle() || len(m.Journal.Approvals) > 0 || m.urgent
-	if n >= maxUnwritten || n > 0 && awaited && !m.Preparing() {
-		m.start(new(unit), wire.Task{Label: labelOnly(m.Run.Label)}, How{Name: "record"}, func(wire.Result) {})
+	writing := slices.ContainsFunc(m.inFlight, func(f *flight) bool { return f.how.Name == recordTask && !f.task.Named() })
+	if n >= maxUnwritten && !writing || n > 0 && awaited && !m.Preparing() {
+		m.start(new(unit), wire.Task{Label: labelOnly(m.Run.Label)}, How{Name: recordTask}, func(wire.Result) {})
 	}
 }

@@ -112,6 +112,12 @@ func (m *Machine) Advance() {
 		}
 	}
 	for len(m.ready) > 0 && len(m.inFlight) < maxInFlight {
+		// Waiting for the store also ends the workflow task, which local tasks would grow without bound.
+		if m.unwritten() >= maxUnwritten {
+			if m.Flush(); m.unwritten() >= maxUnwritten {
+				break
+			}
+		}
 		u := m.ready[0]
 		m.ready, u.queued = m.ready[1:], false
 		if u.flight == nil && u.step != nil {
