@@ -127,6 +127,7 @@ func TestBuildListsAllErrorsTogether(t *testing.T) {
 	_, err := New[query, found]("9", Step("a", finder(Audited("cty")), With("city", "")), Agent("b", ""), Edge("a", "c"), Edge("a", "b"))
 	const want = `graph "9" cannot be built:
   node a: "" does not select a value: write input or a node's name, then keys or indexes, as in input.city or search.hotels.0
+  output: the graph gives a graph.found, which is not what b answers with; add graph.Answer[graph.found]()
   graph: the name "9" must be a letter followed by at most 63 letters, digits, _ or -
   input: state its integrity: trusted if whoever starts a run may direct it, or else untrusted
   tool find: find has no argument "cty"; did you mean "city"?

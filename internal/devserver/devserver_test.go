@@ -292,7 +292,7 @@ func TestRefusals(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(garbage, databaseFile), bytes.Repeat([]byte("notes\n"), 100), 0o600))
 
 	older := t.TempDir()
-	_, err := prepareDatabase(older)
+	_, err := prepareDatabases(older)
 	check(t, err)
 	db, err := sql.Open("sqlite", filepath.Join(older, databaseFile))
 	check(t, err)

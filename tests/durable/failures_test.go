@@ -104,7 +104,7 @@ var failures = []scenario{{
 	people: []act{resume(wire.Unknown, result(`"forty"`)), resume(wire.Unknown, result("40"))}, result: "41", label: tainted, effects: "a(0) b(1) c(40)",
 }, {
 	name: "a given result is labelled like the tool's own", graph: middle(always(errLost), graph.Returns(security.Untrusted, security.Private)),
-	people: []act{resume(wire.Unknown, result("40")), deny}, status: wire.Failed, result: "c was denied", label: tainted.Join(secret), effects: "a(0) b(1)",
+	people: []act{resume(wire.Unknown, result("40")), deny}, status: wire.Failed, result: "c did not run: its approval was denied", label: tainted.Join(secret), effects: "a(0) b(1)",
 }, {
 	name: "resume takes a person's word for a failure", graph: middle(always(errLost)),
 	people: []act{resume(wire.Unknown, failed)}, status: wire.Failed, result: "marked it as failed", label: tainted, effects: "a(0) b(1)",
@@ -147,7 +147,7 @@ var compensations = []scenario{{
 	status: wire.Failed, result: "c failed", effects: "a(0) b(1) c(2) undo-b(1) undo-a(0)", keys: 3,
 }, {
 	name: "a denial undoes finished calls", graph: trip(nil, nil, asks),
-	people: []act{deny}, status: wire.Failed, result: "c was denied", effects: "a(0) b(1) undo-b(1) undo-a(0)",
+	people: []act{deny}, status: wire.Failed, result: "c did not run: its approval was denied", effects: "a(0) b(1) undo-b(1) undo-a(0)",
 }, {
 	name: "a cancel withdraws the approval and undoes finished calls", graph: trip(nil, nil, asks),
 	people: []act{cancel(wire.Waiting, "")}, status: wire.Cancelled, effects: "a(0) b(1) undo-b(1) undo-a(0)",
