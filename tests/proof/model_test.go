@@ -23,7 +23,7 @@ const (
 var (
 	variableIDs = regexp.MustCompile(`var_\w+`)
 	boundaries  = regexp.MustCompile(`<<<(data|end) \w+`)
-	hiddenParts = regexp.MustCompile(`"label":"\w+/\w+"`)
+	hiddenParts = regexp.MustCompile(`(?m)^\{"variable"|"label":"\w+/\w+"`)
 )
 
 // A view is what a model is sent in one request.
@@ -31,7 +31,7 @@ type view struct {
 	// text is all of it but Weir's random ids.
 	text string
 	// shape is what its newest messages say outside the promise: which calls
-	// failed, and which values are hidden, with their labels.
+	// failed, and which values are hidden, whole or in part, with their labels.
 	shape string
 }
 
