@@ -87,6 +87,13 @@ func TestLabelsOfACall(t *testing.T) {
 	}
 }
 
+func TestLabelsOfAllArgumentsReachAChecksReason(t *testing.T) {
+	b := newBench(t)
+	b.reads("input.secret", "input.text")
+	b.tool.Check = checks(spec.Verdict{Answer: security.CheckAsk, Reason: "why"}, nil)
+	b.expect(reason, both)
+}
+
 func TestLabelsFromAPeer(t *testing.T) {
 	root, part := security.Part{Path: security.Path{}}, security.Part{Path: security.Path{"x"}, Label: private}
 	many := slices.Concat([]security.Part{root, part}, slices.Repeat([]security.Part{{Path: security.Path{"y"}}}, 1000))
