@@ -48,9 +48,8 @@ type setup struct {
 	model    fakemodel.Model
 	provider *graph.Model
 	// supplier and door see each request first, and pass it to next or not.
-	supplier, door  func(w http.ResponseWriter, r *http.Request, next http.Handler)
-	catalog         string
-	checkpointEvery int
+	supplier, door func(w http.ResponseWriter, r *http.Request, next http.Handler)
+	catalog        string
 }
 
 // A world hosts the shipped agents for one test.
@@ -137,7 +136,7 @@ func (w *world) config(s setup) worker.Config {
 	})
 	return worker.Config{
 		Client: w.client, Model: cmp.Or(s.provider, recorded.Spec()), TaskQueue: "test-" + rand.Text(),
-		CheckpointEvery: s.checkpointEvery, DrainTimeout: time.Second, Logger: quiet,
+		DrainTimeout: time.Second, Logger: quiet,
 	}
 }
 
