@@ -7,7 +7,8 @@ decls:
   fmt.Fprintf: false
   (*strings.Replacer).Replace: false
   (*encoding/json.Encoder).Encode: false
+  (*encoding/json.Decoder).Decode: false
   # Its keys are sorted before they are used.
-  (*github.com/weir/weir/internal/interp.call).arguments: false
+  (*github.com/weir/weir/internal/engine/interp.call).arguments: false
   # It joins labels, which gives the same in any order.
-  (github.com/weir/weir/internal/wire.Task).Holds: false
+  (github.com/weir/weir/internal/engine/wire.Task).ArgumentLabel: false

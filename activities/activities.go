@@ -14,9 +14,8 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 )
 
@@ -27,13 +26,13 @@ var errWorker = errors.New("the store is unavailable or the worker is stopping; 
 const progressDelay = 50 * time.Millisecond
 
 type executor struct {
-	host.Env
+	Env
 	cache   *cache
 	effects singleflight.Group
 }
 
 // New returns the function that performs the tasks of one graph.
-func New(env host.Env) host.Activity {
+func New(env Env) Activity {
 	if env.Logger == nil {
 		env.Logger = slog.Default()
 	}
@@ -64,7 +63,7 @@ func (e *executor) do(ctx context.Context, task wire.Task) (r wire.Result, err e
 		}
 		if w.fault != nil {
 			if ctx.Err() == nil {
-				e.Logger.WarnContext(ctx, "a step is delayed", "graph", e.Graph.Name, "key", task.Run, "node", task.Node, "error", w.fault)
+				e.Logger.WarnContext(ctx, "a step is delayed", "graph", e.Graph.Name, "key", task.RunKey, "node", task.Node, "error", w.fault)
 			}
 			r, err = wire.Result{}, errWorker
 		}
@@ -76,7 +75,7 @@ func (e *executor) do(ctx context.Context, task wire.Task) (r wire.Result, err e
 	case task.Turn != nil && j != nil && len(j.Audit)+len(j.Approvals) == 0:
 		// Mere progress shares the turn's own write, and is also written early if the model takes its time.
 		progress = j
-		defer time.AfterFunc(progressDelay, func() { _ = e.Store.Record(ctx, task.Run, j) }).Stop()
+		defer time.AfterFunc(progressDelay, func() { _ = e.Store.Record(ctx, task.RunKey, j) }).Stop()
 	default:
 		w.record(ctx)
 	}
@@ -84,7 +83,7 @@ func (e *executor) do(ctx context.Context, task wire.Task) (r wire.Result, err e
 		r = w.perform(ctx)
 	}
 	if w.fault == nil && (len(w.rows) > 0 || progress != nil) {
-		w.fail(e.Store.Record(ctx, task.Run, progress, w.rows...))
+		w.fail(e.Store.Record(ctx, task.RunKey, progress, w.rows...))
 	}
 	return r, nil
 }
@@ -110,9 +109,9 @@ func (w *work) perform(ctx context.Context) wire.Result {
 	case w.Select != nil:
 		return w.output(ctx)
 	case w.Save != nil:
-		return w.savePages()
+		return w.saveChunks()
 	case w.Load != nil:
-		return w.loadPages(ctx)
+		return w.loadChunks(ctx)
 	}
 	return wire.Result{}
 }
@@ -125,7 +124,7 @@ func (w *work) fail(err error) {
 
 func (w *work) record(ctx context.Context) {
 	if w.Journal != nil && w.fault == nil {
-		w.fail(w.Store.Record(ctx, w.Run, w.Journal))
+		w.fail(w.Store.Record(ctx, w.RunKey, w.Journal))
 	}
 }
 

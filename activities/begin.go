@@ -7,9 +7,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 )
 
@@ -24,7 +24,7 @@ const (
 func (w *work) begin(ctx context.Context) wire.Result {
 	g := w.Graph
 	begun := &wire.Begun{
-		Audit: g.Security.AuditLog, SearchAttributes: w.SearchAttributes,
+		Engine: wire.Latest, Audit: g.Security.AuditLog, SearchAttributes: w.SearchAttributes,
 		CheckpointEvery: cmp.Or(w.CheckpointEvery, defaultCheckpointEvery),
 	}
 	staged := w.staged(ctx)
@@ -79,8 +79,8 @@ func (w *work) staged(ctx context.Context) *wire.Staged {
 	if json.Unmarshal(w.Begin.Input, &envelope) != nil || envelope.Ref == "" {
 		return &wire.Staged{Value: w.Begin.Input}
 	}
-	w.fail(w.Store.Adopt(ctx, w.Begin.ID, envelope.Ref, w.Run))
-	blob, _, err := w.Store.Get(ctx, w.Run, envelope.Ref)
+	w.fail(w.Store.Adopt(ctx, w.Begin.ID, envelope.Ref, w.RunKey))
+	blob, _, err := w.Store.Get(ctx, w.RunKey, envelope.Ref)
 	if err != nil {
 		if !errors.Is(err, store.ErrNotFound) {
 			w.fail(err)

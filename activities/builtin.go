@@ -6,15 +6,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/spec"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/adapter/llm"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )
 
 // builtins are the tools for variables, as a model is told of them.
-var builtins = []model.Function{{
+var builtins = []llm.Function{{
 	Name: spec.InspectTool,
 	Description: "Show a hidden variable. Use it only when you must read the content yourself: " +
 		"once you have read untrusted content, your later tool calls may be refused or held for a person.",
@@ -115,9 +115,9 @@ func (w *work) quarantine(ctx context.Context, inv *invocation) wire.Result {
 	for _, v := range variables {
 		prompt += "\n\n" + w.fence("variable", v)
 	}
-	request := model.Request{Messages: []model.Message{
-		{Role: model.System, Content: "Answer the request about the data that follows it. " + guard.Notice},
-		{Role: model.User, Content: prompt},
+	request := llm.Request{Messages: []wire.Message{
+		{Role: wire.SystemRole, Content: "Answer the request about the data that follows it. " + guard.Notice},
+		{Role: wire.UserRole, Content: prompt},
 	}}
 	if schema != nil {
 		request.Answer = schema.ForModel(nil, false)

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 )
@@ -42,15 +42,15 @@ func (w *work) call(ctx context.Context) wire.Result {
 		inv.args[name] = w.value(ctx, c.Args[name])
 		inv.label = inv.label.Join(c.Args[name].Taint())
 	}
-	plain := inv.tool != nil && c.Given == "" && c.Undo == nil && c.Callee == nil
+	plain := inv.tool != nil && c.Supplied == "" && c.Undo == nil && c.Callee == nil
 	if plain && !inv.tool.Fast && inv.tool.Version == c.Version && w.fault == nil {
 		return w.claimed(ctx, inv)
 	}
 	switch w.record(ctx); {
 	case w.fault != nil:
 		return wire.Result{}
-	case c.Given != "":
-		return w.takeWord(ctx, inv)
+	case c.Supplied != "":
+		return w.useSupplied(ctx, inv)
 	case inv.tool == nil && c.Undo == nil:
 		return w.removed(ctx)
 	case c.Undo != nil:
@@ -59,7 +59,7 @@ func (w *work) call(ctx context.Context) wire.Result {
 		return w.invoke(ctx, inv)
 	}
 	// The declaration has changed. The old decision still covers a call that was begun under it.
-	if _, err := w.Store.Claimed(ctx, w.Run, c.ID); err == nil {
+	if _, err := w.Store.Claimed(ctx, w.RunKey, c.ID); err == nil {
 		return w.claimed(ctx, inv)
 	} else if !errors.Is(err, store.ErrNotFound) {
 		w.fail(err)
@@ -69,7 +69,7 @@ func (w *work) call(ctx context.Context) wire.Result {
 
 // removed answers for a tool that a deploy took away, perhaps in mid-call.
 func (w *work) removed(ctx context.Context) wire.Result {
-	if _, err := w.Store.Claimed(ctx, w.Run, w.Call.ID); errors.Is(err, store.ErrNotFound) {
+	if _, err := w.Store.Claimed(ctx, w.RunKey, w.Call.ID); errors.Is(err, store.ErrNotFound) {
 		return missingTool(w.Call.Tool)
 	}
 	return w.earlier(ctx)
@@ -82,7 +82,7 @@ func (w *work) claimed(ctx context.Context, inv *invocation) wire.Result {
 	// up. Should the next come to this worker, it waits for the same result.
 	ctx = context.WithoutCancel(ctx)
 	r, err, _ := w.effects.Do(fmt.Sprint(c.ID, " ", c.Round), func() (any, error) {
-		won, err := w.Store.Claim(ctx, w.Run, w.Journal, c.ID, c.Round)
+		won, err := w.Store.Claim(ctx, w.RunKey, w.Journal, c.ID, c.Round)
 		switch {
 		case err != nil:
 			return wire.Result{}, err
@@ -96,7 +96,7 @@ func (w *work) claimed(ctx context.Context, inv *invocation) wire.Result {
 		case !inv.tool.Idempotent:
 			w.settle(ctx, r)
 		case len(w.rows) > 0:
-			w.fail(w.Store.Put(ctx, w.Run, w.rows...))
+			w.fail(w.Store.Record(ctx, w.RunKey, nil, w.rows...))
 		}
 		w.rows = nil
 		return r, w.fault
@@ -109,11 +109,11 @@ func (w *work) claimed(ctx context.Context, inv *invocation) wire.Result {
 // settle saves the result of an effect that cannot be repeated, however long the store takes.
 func (w *work) settle(ctx context.Context, r wire.Result) {
 	for wait := 50 * time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
-		err := w.Store.Settle(ctx, w.Run, w.Call.ID, w.Call.Round, r, w.rows)
+		err := w.Store.Settle(ctx, w.RunKey, w.Call.ID, w.Call.Round, r, w.rows)
 		if err == nil {
 			return
 		}
-		w.Logger.WarnContext(ctx, "a tool's result is waiting for the store", "graph", w.Graph.Name, "key", w.Run, "tool", w.Call.Tool, "error", err)
+		w.Logger.WarnContext(ctx, "a tool's result is waiting for the store", "graph", w.Graph.Name, "key", w.RunKey, "tool", w.Call.Tool, "error", err)
 		select {
 		case <-time.After(wait):
 		case <-w.Stopping(ctx):
@@ -125,7 +125,7 @@ func (w *work) settle(ctx context.Context, r wire.Result) {
 
 // earlier returns the result of a call that an earlier attempt claimed.
 func (w *work) earlier(ctx context.Context) wire.Result {
-	saved, err := w.Store.Claimed(ctx, w.Run, w.Call.ID)
+	saved, err := w.Store.Claimed(ctx, w.RunKey, w.Call.ID)
 	if w.fail(err); saved != nil {
 		return *saved
 	}
@@ -171,12 +171,12 @@ func (w *work) undo(ctx context.Context, inv *invocation) wire.Result {
 	return wire.Result{}
 }
 
-// takeWord makes a person's word for what happened into the call's result.
-func (w *work) takeWord(ctx context.Context, inv *invocation) wire.Result {
+// useSupplied makes a person's word for what happened into the call's result.
+func (w *work) useSupplied(ctx context.Context, inv *invocation) wire.Result {
 	if inv.tool == nil { // Nothing says what its results are, so they are the worst.
 		inv.tool = &spec.Tool{Name: w.Call.Tool, Source: security.NewLabel(security.Untrusted, security.UserIdentity)}
 	}
-	data := w.given(ctx, w.Call.Given)
+	data := w.supplied(ctx, w.Call.Supplied)
 	if data == nil {
 		return failure(wire.Unknown, "the result given for %s is not in the store; give it with weir resume --result", inv.tool.Name)
 	}
@@ -188,11 +188,11 @@ func (w *work) takeWord(ctx context.Context, inv *invocation) wire.Result {
 	return w.result(inv, data)
 }
 
-// given returns a person's word, or nil if the signal named no such row.
-func (w *work) given(ctx context.Context, id string) json.RawMessage {
-	blob, _, err := w.Store.Get(ctx, w.Run, id)
+// supplied returns a person's word, or nil if the signal named no such row.
+func (w *work) supplied(ctx context.Context, id string) json.RawMessage {
+	blob, _, err := w.Store.Get(ctx, w.RunKey, id)
 	if err == nil {
-		return blob.Given
+		return blob.Supplied
 	}
 	if !errors.Is(err, store.ErrNotFound) {
 		w.fail(err)

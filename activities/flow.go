@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 )
 
@@ -16,11 +16,11 @@ func (w *work) test(ctx context.Context) wire.Result {
 	edge, scope := w.Test.Edge, w.Test.Scope
 	condition := w.Graph.Condition(edge)
 	var tested wire.Tested
-	if w.Test.Given != "" {
+	if w.Test.Supplied != "" {
 		for _, root := range sortedKeys(scope.Values) { // A person may have looked at any of it.
 			tested.Read = tested.Read.Join(scope.Values[root].Taint())
 		}
-		if json.Unmarshal(w.given(ctx, w.Test.Given), &tested.Holds) != nil {
+		if json.Unmarshal(w.supplied(ctx, w.Test.Supplied), &tested.Holds) != nil {
 			return failure(wire.Invalid, "the result of the condition on %s must be true or false", edge)
 		}
 		return wire.Result{Tested: &tested}
@@ -91,19 +91,19 @@ func (w *work) output(ctx context.Context) wire.Result {
 	return wire.Result{Value: new(w.keep(w.read(ctx, scope, from)))}
 }
 
-// pageSize is well under Temporal's limit on a payload, after base64.
-const pageSize = 512 << 10
+// chunkSize is well under Temporal's limit on a payload, after base64.
+const chunkSize = 512 << 10
 
-func (w *work) savePages() (r wire.Result) {
-	for page := range slices.Chunk(w.Save, pageSize) {
-		r.Rows = append(r.Rows, w.save(&store.Blob{Page: page}))
+func (w *work) saveChunks() (r wire.Result) {
+	for chunk := range slices.Chunk(w.Save, chunkSize) {
+		r.Rows = append(r.Rows, w.save(&store.Blob{Chunk: chunk}))
 	}
 	return r
 }
 
-func (w *work) loadPages(ctx context.Context) (r wire.Result) {
+func (w *work) loadChunks(ctx context.Context) (r wire.Result) {
 	for _, row := range w.Load {
-		r.Page = append(r.Page, w.blob(ctx, row).Page...)
+		r.Chunk = append(r.Chunk, w.blob(ctx, row).Chunk...)
 	}
 	return r
 }

@@ -15,9 +15,9 @@ import (
 
 	"go.opentelemetry.io/otel/propagation"
 
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/problem"
-	"github.com/weir/weir/internal/spec"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 )
@@ -31,7 +31,7 @@ const (
 	maxParts = 256
 )
 
-// calleeID matches the ids that a door gives runs, and captures the graph's name.
+// calleeID matches the ids that an HTTP API gives runs, and captures the graph's name.
 var calleeID = regexp.MustCompile(`^(.+)-[a-z0-9]{20,32}$`)
 
 // startPeer starts a run of another graph. The call's id makes a repeat the same run.
@@ -70,7 +70,7 @@ func (w *work) awaitPeer(ctx context.Context, inv *invocation) wire.Result {
 		}
 	}()
 	for end := time.Now().Add(awaitFor); ; {
-		pause := time.After(time.Second) // For a door that does not hold the request.
+		pause := time.After(time.Second) // For an HTTP API that does not hold the request.
 		r := w.askPeer(ctx, inv, http.MethodGet, "/runs/"+callee.ID+"?while="+string(callee.Status), http.Header{"Prefer": {"wait=20"}}, nil)
 		if r.Callee == nil || *r.Callee != callee || time.Now().After(end) {
 			return r
@@ -158,7 +158,7 @@ func (w *work) peerAnswer(inv *invocation, a wire.Answer) wire.Result {
 	var all security.Label
 	for i, part := range a.Labels {
 		if all = all.Join(part.Label); i == 0 && len(part.Path) == 0 {
-			inv.Claim(part.Label)
+			inv.ReportLabel(part.Label)
 		} else if len(a.Labels) <= maxParts {
 			inv.Mark(spec.Mark{Path: part.Path, Label: part.Label})
 		}

@@ -8,8 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weir/weir/internal/spec"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 )
@@ -44,14 +44,14 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	}
 
 	prepared := &wire.Prepared{
-		Args: map[string]wire.Handle{}, Holds: map[string]security.Taint{}, Bound: sortedKeys(tool.Binds),
+		Args: map[string]wire.Handle{}, Taints: map[string]security.Taint{}, Bound: sortedKeys(tool.Binds),
 		Policy: tool.Policy, Version: tool.Version, Audited: tool.Audited, Attempts: tool.Attempts, Timeout: tool.Timeout,
 		Idempotent: tool.Idempotent, Fast: tool.Fast, Compensated: tool.Compensate != nil, Peer: tool.Peer != nil,
 	}
 	label := w.Label
 	for _, name := range sortedKeys(args) {
 		if t := args[name].Taint(); t.Label() != (security.Label{}) {
-			prepared.Holds[name], label = t, label.Join(t)
+			prepared.Taints[name], label = t, label.Join(t)
 		}
 		if _, bound := tool.Binds[name]; p.Head != "" && !bound { // What a model writes can hold all that it knows.
 			args[name] = args[name].Raise(w.Label)

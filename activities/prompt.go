@@ -6,15 +6,14 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )
 
-// variableID matches the ids that a page hands out, with a field or without.
+// variableID matches the ids that a prompt hands out, with a field or without.
 var variableID = regexp.MustCompile(`^var_\w+(\.[^\[\]]+)?$`)
 
 const variablesNotice = `Some data is hidden from you, and appears as {"variable":"[var_abc]","label":"…","source":"…"}. ` +
@@ -22,12 +21,12 @@ const variablesNotice = `Some data is hidden from you, and appears as {"variable
 	`or in your answer, and it is filled in afterwards. A refused call will be refused again: do without it, and say so.`
 
 // systemMessage holds the author's words and Weir's, and never any data.
-func systemMessage(agent *spec.Agent, variables bool) model.Message {
+func systemMessage(agent *spec.Agent, variables bool) wire.Message {
 	content := agent.Instructions + "\n\n" + guard.Notice
 	if variables {
 		content += "\n\n" + variablesNotice
 	}
-	return model.Message{Role: model.System, Content: content + answerFormat(agent.Answer, variables)}
+	return wire.Message{Role: wire.SystemRole, Content: content + answerFormat(agent.Answer, variables)}
 }
 
 func answerFormat(schema *spec.Schema, variables bool) string {
@@ -52,8 +51,8 @@ func answerJSON(content string, schema *spec.Schema) json.RawMessage {
 	return security.Text(content, security.Taint{}).JSON()
 }
 
-// A page is what a model is shown in one turn.
-type page struct {
+// A prompt is what a model is shown in one turn.
+type prompt struct {
 	*work
 	store.Turn
 	reader security.Reader
@@ -62,7 +61,7 @@ type page struct {
 }
 
 // view returns the reader, set to keep what it hides as variables from the named source.
-func (p *page) view(source string, typed bool) *security.Reader {
+func (p *prompt) view(source string, typed bool) *security.Reader {
 	p.reader.Hide = func(part security.Value) json.RawMessage {
 		id := "var_" + wire.NewID()[:10]
 		p.Variables[id] = store.Variable{Value: part, Typed: typed}
@@ -88,7 +87,7 @@ func (w *work) fence(source string, shown security.Value) string {
 
 // showInputs writes the first message. Trusted input is the user's own request,
 // so it is fenced as data only if some of what is shown is untrusted.
-func (p *page) showInputs(inputs map[string]security.Value) {
+func (p *prompt) showInputs(inputs map[string]security.Value) {
 	var parts []string
 	for _, name := range sortedKeys(inputs) {
 		shown := p.view(name, false).Show(inputs[name])
@@ -100,12 +99,12 @@ func (p *page) showInputs(inputs map[string]security.Value) {
 			parts = append(parts, name+":\n"+p.fence(name, shown))
 		}
 	}
-	p.Messages = append(p.Messages, model.Message{Role: model.User, Content: strings.Join(parts, "\n\n")})
+	p.Messages = append(p.Messages, wire.Message{Role: wire.UserRole, Content: strings.Join(parts, "\n\n")})
 }
 
 // showOutcome answers one of the model's calls. Only a call of a declared tool
 // has a value or a detail, so no source is a name that the model made up.
-func (p *page) showOutcome(ctx context.Context, call model.Call, o wire.Outcome) {
+func (p *prompt) showOutcome(ctx context.Context, call wire.ToolCall, o wire.Outcome) {
 	var content string
 	var result security.Value
 	if o.Value != nil {
@@ -123,9 +122,9 @@ func (p *page) showOutcome(ctx context.Context, call model.Call, o wire.Outcome)
 		view = p.view(call.Name, call.Name == spec.QuarantineTool && hasSchema(call))
 		content = p.fence(call.Name, view.Show(result))
 	}
-	p.Messages = append(p.Messages, model.Message{Role: model.Tool, CallID: call.ID, Content: content})
+	p.Messages = append(p.Messages, wire.Message{Role: wire.ToolRole, CallID: call.ID, Content: content})
 }
 
-func hasSchema(call model.Call) bool {
+func hasSchema(call wire.ToolCall) bool {
 	return !security.NewValue(json.RawMessage(call.Arguments), security.Taint{}).Get(security.Path{"schema"}).IsNull()
 }

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/security"
 )
@@ -33,12 +33,12 @@ func (w *work) transcript(ctx context.Context, head string) transcript {
 }
 
 // calls returns the calls in the model's last reply.
-func (t transcript) calls() []model.Call {
+func (t transcript) calls() []wire.ToolCall {
 	if len(t) == 0 {
 		return nil
 	}
 	for _, m := range slices.Backward(t[len(t)-1].Messages) {
-		if m.Role == model.Assistant {
+		if m.Role == wire.AssistantRole {
 			return m.Calls
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/llm"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )
@@ -40,7 +40,7 @@ func (w *work) turn(ctx context.Context) wire.Result {
 	if !security.Cleared(agent.Model.Cap, w.Label.Label()) {
 		return failure(wire.Refused, "%s depends on %s data, and its model may receive only %s", w.Node, w.Label.Label().Confidentiality(), agent.Model.Cap)
 	}
-	p := &page{
+	p := &prompt{
 		work:   w,
 		Turn:   store.Turn{Previous: w.Turn.Head, Variables: map[string]store.Variable{}},
 		reader: security.Reader{Context: w.Label, Cap: agent.Model.Cap, AutoHide: *agent.AutoHide},
@@ -81,15 +81,15 @@ func (w *work) turn(ctx context.Context) wire.Result {
 	return r
 }
 
-func (w *work) request(agent *spec.Agent, t transcript) model.Request {
+func (w *work) request(agent *spec.Agent, t transcript) llm.Request {
 	variables := t.hasVariables()
-	request := model.Request{Messages: []model.Message{systemMessage(agent, variables)}}
+	request := llm.Request{Messages: []wire.Message{systemMessage(agent, variables)}}
 	for _, turn := range t {
 		request.Messages = append(request.Messages, turn.Messages...)
 	}
 	for _, name := range agent.Tools {
 		if tool := w.Graph.Tools[name]; tool != nil {
-			request.Tools = append(request.Tools, model.Function{Name: name, Description: tool.Description, Parameters: tool.Input.ForModel(tool.Binds, variables)})
+			request.Tools = append(request.Tools, llm.Function{Name: name, Description: tool.Description, Parameters: tool.Input.ForModel(tool.Binds, variables)})
 		}
 	}
 	if variables {
@@ -102,7 +102,7 @@ func (w *work) request(agent *spec.Agent, t transcript) model.Request {
 }
 
 // answer makes what a model wrote the node's output, or tells the model what is wrong with it.
-func (p *page) answer(r wire.Result, agent *spec.Agent, t transcript, written json.RawMessage) wire.Result {
+func (p *prompt) answer(r wire.Result, agent *spec.Agent, t transcript, written json.RawMessage) wire.Result {
 	at := security.Hop{Node: p.Node}
 	if r = p.validateOutput(r, p.Node, written, p.reader.Context); r.Failure != nil {
 		return r
@@ -116,7 +116,7 @@ func (p *page) answer(r wire.Result, agent *spec.Agent, t transcript, written js
 		}
 	}
 	if err != nil {
-		p.Messages = append(p.Messages, model.Message{Role: model.User, Content: fmt.Sprintf("Your answer was not accepted: %v. Answer again.", err)})
+		p.Messages = append(p.Messages, wire.Message{Role: wire.UserRole, Content: fmt.Sprintf("Your answer was not accepted: %v. Answer again.", err)})
 		return r
 	}
 	r.Value = new(p.keep(v.Raise(p.reader.Context).Through(at)))
@@ -137,18 +137,18 @@ func (w *work) validateOutput(r wire.Result, author string, answer json.RawMessa
 }
 
 // complete makes one request to a model, which has been sent data labelled t.
-func (w *work) complete(ctx context.Context, p spec.Provider, request model.Request, timeout time.Duration, t security.Taint) (model.Message, wire.Result) {
-	m, ok := w.ModelFor(p)
+func (w *work) complete(ctx context.Context, p spec.Provider, request llm.Request, timeout time.Duration, t security.Taint) (wire.Message, wire.Result) {
+	m, ok := w.modelFor(p)
 	if !ok {
-		return model.Message{}, failure(wire.NotAttempted, "this worker has no model for %s", w.Node)
+		return wire.Message{}, failure(wire.NotAttempted, "this worker has no model for %s", w.Node)
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	reply, err := model.Complete(bounded, m, request)
+	reply, err := llm.Complete(bounded, m, request)
 	w.fail(ctx.Err())
 
 	var r wire.Result
-	if e, failed := errors.AsType[*model.Error](err); failed {
+	if e, failed := errors.AsType[*llm.Error](err); failed {
 		kind := wire.Permanent
 		if e.Retry {
 			kind = wire.Transient

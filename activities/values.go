@@ -9,9 +9,9 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 )
 
@@ -47,21 +47,21 @@ func (w *work) saveAs(id string, blob *store.Blob) string {
 	w.fail(err)
 	row.ID = id
 	w.rows = append(w.rows, row)
-	w.cache.add(w.Run, id, blob, len(row.Doc))
+	w.cache.add(w.RunKey, id, blob, len(row.Doc))
 	return id
 }
 
 // blob returns one of the run's rows, or after a fault an empty one.
 func (w *work) blob(ctx context.Context, id string) *store.Blob {
-	if blob := w.cache.get(w.Run, id); blob != nil {
+	if blob := w.cache.get(w.RunKey, id); blob != nil {
 		return blob
 	}
-	blob, size, err := w.Store.Get(ctx, w.Run, id)
+	blob, size, err := w.Store.Get(ctx, w.RunKey, id)
 	if err != nil {
 		w.fail(fmt.Errorf("read row %s: %w", id, err))
 		return &store.Blob{}
 	}
-	w.cache.add(w.Run, id, blob, size)
+	w.cache.add(w.RunKey, id, blob, size)
 	return blob
 }
 

@@ -15,7 +15,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 
-	"github.com/weir/weir/internal/devserver"
+	"github.com/weir/weir/internal/app/devserver"
 	"github.com/weir/weir/starter"
 )
 

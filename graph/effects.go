@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
 )
 
 // Idempotent declares that repeating a call with the same [CallID] does no harm,

@@ -31,7 +31,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
 )
 
 // A Graph takes an In and gives an Out. It is immutable, and safe for concurrent use.

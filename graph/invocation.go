@@ -3,7 +3,7 @@ package graph
 import (
 	"context"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 )
 

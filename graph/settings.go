@@ -3,7 +3,7 @@ package graph
 import (
 	"time"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )

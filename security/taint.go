@@ -1,6 +1,7 @@
 package security
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 )
@@ -88,10 +89,12 @@ func (t Taint) MarshalJSON() ([]byte, error) {
 	return json.Marshal(taintJSON{&t.label.integrity, &t.label.confidentiality, t.untrusted, t.confidential})
 }
 
-// UnmarshalJSON refuses a taint with a missing or unknown level.
+// UnmarshalJSON refuses a taint with a missing or unknown level, or an unknown field.
 func (t *Taint) UnmarshalJSON(data []byte) error {
 	var j taintJSON
-	if err := json.Unmarshal(data, &j); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields() // Dropping a later version's field could weaken the label.
+	if err := decoder.Decode(&j); err != nil {
 		return err
 	}
 	if j.Integrity == nil || j.Confidentiality == nil {

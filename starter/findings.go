@@ -3,8 +3,8 @@ package starter
 import (
 	"strings"
 
-	"github.com/weir/weir/internal/spec"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 )
 

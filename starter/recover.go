@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/text"
-	"github.com/weir/weir/internal/wire"
 )
 
 // A Resumption says what to do about a stalled step. Its zero value tries every stalled step again.
@@ -61,19 +61,19 @@ func (c *Client) Resume(ctx context.Context, id string, how Resumption) error {
 		return fmt.Errorf("%w: name one of the stalls of %s: %s", ErrInvalid, r.ID, strings.Join(choices, ", "))
 	}
 
-	word := wire.Resume{Failed: how.Failed}
+	resolution := wire.Resume{Failed: how.Failed}
 	if how.Result != nil {
-		row, err := store.NewRow(&store.Blob{Given: how.Result})
+		row, err := store.NewRow(&store.Blob{Supplied: how.Result})
 		if err == nil {
-			err = c.store().Put(ctx, r.Key, row)
+			err = c.store().Record(ctx, r.Key, nil, row)
 		}
 		if err != nil {
 			return err
 		}
-		word.Result = row.ID
+		resolution.Result = row.ID
 	}
-	for _, word.Stall = range ids {
-		if err := c.signal(ctx, r.ID, wire.ResumeSignal, word); err != nil {
+	for _, resolution.Stall = range ids {
+		if err := c.signal(ctx, r.ID, wire.ResumeSignal, resolution); err != nil {
 			return err
 		}
 	}

@@ -14,9 +14,9 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 )
 
 // A StartOption changes how a run is started.
@@ -99,7 +99,7 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 
 	row, err := store.NewRow(&store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer}})
 	if err == nil {
-		err = c.store().Put(ctx, store.Staging(id), row)
+		err = c.store().Record(ctx, store.Staging(id), nil, row)
 	}
 	if err != nil {
 		return "", err

@@ -10,8 +10,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/sashabaranov/go-openai"
 
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
 )
 
 const (

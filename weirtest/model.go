@@ -3,8 +3,8 @@ package weirtest
 import (
 	"fmt"
 
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
 )
 
 // A Model stands in for a graph's models: a [Script], [Hostile] or [Agents].

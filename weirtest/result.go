@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/inproc"
-	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 )
 
@@ -119,7 +119,7 @@ func (r *Result[Out]) observe(task wire.Task, result wire.Result) {
 		r.ran = map[string]bool{}
 	}
 	r.ran[c.ID] = true
-	r.Calls = append(r.Calls, ToolCall{Node: task.Node, Tool: c.Tool, Arguments: r.arguments(c.Args), Label: task.Label.Label().Join(task.Holds())})
+	r.Calls = append(r.Calls, ToolCall{Node: task.Node, Tool: c.Tool, Arguments: r.arguments(c.Args), Label: task.Label.Label().Join(task.ArgumentLabel())})
 }
 
 // settle advances the run as far as it goes, and reads it.

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
 )
 
 // Script returns a model that takes the given turns in order, whatever it is

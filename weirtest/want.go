@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/text"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 )
 

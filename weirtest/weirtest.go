@@ -20,10 +20,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/weir/weir/activities"
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/inproc"
-	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/security"
 )
@@ -53,7 +53,7 @@ func Run[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Mod
 	r.store, err = store.Open(t.Context(), store.Memory)
 	r.must(err)
 	t.Cleanup(func() { _ = r.store.Close() })
-	r.run = inproc.Start(host.Env{Graph: r.graph, Store: r.store}, data)
+	r.run = inproc.Start(activities.Env{Graph: r.graph, Store: r.store}, data)
 	r.run.Observe = r.observe
 	return r.settle()
 }
@@ -108,7 +108,7 @@ func Stub[In, Out any](name string, fn func(context.Context, In) (Out, error)) O
 				return nil, graph.Permanent(err)
 			}
 			if peer {
-				spec.InvocationOf(ctx).Claim(security.Label{})
+				spec.InvocationOf(ctx).ReportLabel(security.Label{})
 			}
 			out, err := fn(ctx, in)
 			if err != nil {

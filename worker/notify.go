@@ -13,9 +13,9 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/activities"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 )
 
@@ -63,7 +63,7 @@ func noticeName(graph string) string { return graph + ":notice" }
 
 // notifying makes an activity start a workflow for each notice in its journal.
 // It does so first, since the task that the journal rides on may take hours.
-func (c Config) notifying(do host.Activity) host.Activity {
+func (c Config) notifying(do activities.Activity) activities.Activity {
 	if c.Notify == nil {
 		return do
 	}
@@ -98,7 +98,7 @@ func (c Config) notices(task wire.Task) (all []Notice) {
 		return nil
 	}
 	add := func(n Notice, subject, page string) {
-		n.ID = "notice-" + digest(task.Run, string(n.Type), subject)[:24]
+		n.ID = "notice-" + wire.Digest(task.RunKey, string(n.Type), subject)[:24]
 		if c.InboxURL != "" {
 			n.URL = strings.TrimRight(c.InboxURL, "/") + page
 			n.Text += ": " + n.URL

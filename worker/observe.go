@@ -9,9 +9,9 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/activities"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 )
 
 // An observer turns one graph's tasks into logs, metrics and spans. It never
@@ -25,7 +25,7 @@ type observer struct {
 
 // observed makes an activity report what it did. A failed attempt's journal
 // comes again, so only that of a good one is reported.
-func observed(env host.Env, do host.Activity) host.Activity {
+func observed(env activities.Env, do activities.Activity) activities.Activity {
 	o := &observer{graph: env.Graph.Name, store: env.Store, logger: env.Logger.With("graph", env.Graph.Name)}
 	return func(ctx context.Context, task wire.Task) (wire.Result, error) {
 		began := time.Now()
@@ -85,7 +85,7 @@ func (o *observer) journal(ctx context.Context, task wire.Task) {
 			return
 		}
 		if run == nil {
-			stored, _ := o.store.RunByKey(ctx, task.Run) // Without the run's id, the line is still worth having.
+			stored, _ := o.store.RunByKey(ctx, task.RunKey) // Without the run's id, the line is still worth having.
 			run = &stored
 		}
 		o.logger.Log(ctx, level, message, append([]any{"run", run.ID}, args...)...)
@@ -105,7 +105,7 @@ func (o *observer) journal(ctx context.Context, task wire.Task) {
 	for _, a := range j.Approvals {
 		if a.Status != wire.Pending {
 			m.approvalTime.Record(ctx, time.Since(a.Asked).Seconds(), with("graph", o.graph, "tool", a.Tool, "outcome", string(a.Status)))
-			o.traceApproval(ctx, task.Run, a)
+			o.traceApproval(ctx, task.RunKey, a)
 		} else if a.Version == 1 {
 			m.held.Add(ctx, 1, with("graph", o.graph, "node", a.Node, "for", "approval"))
 			log(slog.LevelInfo, "run waiting", "node", a.Node, "tool", a.Tool, "approval", a.ID, "expires", a.Expires)

@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 )
 
 // A run's first span is the parent of all its others. Its context is kept in
@@ -88,11 +88,11 @@ func (o *observer) trace(ctx context.Context, task wire.Task) (_ context.Context
 		ctx, span = o.traceStart(ctx, task)
 	case task.Named():
 		kind, name := step(task)
-		ctx, span = tracer.Start(o.inRun(ctx, task.Run), kind+" "+name)
-		span.SetAttributes(attribute.String("weir.node", task.Node), attribute.Stringer("weir.label", task.Label.Label().Join(task.Holds())))
+		ctx, span = tracer.Start(o.inRun(ctx, task.RunKey), kind+" "+name)
+		span.SetAttributes(attribute.String("weir.node", task.Node), attribute.Stringer("weir.label", task.Label.Label().Join(task.ArgumentLabel())))
 	default:
 		run := task.Journal.Run
-		ctx, span = tracer.Start(o.inRun(ctx, task.Run), "end "+o.graph)
+		ctx, span = tracer.Start(o.inRun(ctx, task.RunKey), "end "+o.graph)
 		span.SetAttributes(attribute.String("weir.status", string(run.Status)), attribute.Stringer("weir.label", run.Label))
 		if run.Failure != nil {
 			span.SetStatus(codes.Error, run.Failure.Message)
@@ -124,7 +124,7 @@ func (o *observer) traceStart(ctx context.Context, task wire.Task) (context.Cont
 	propagation.TraceContext{}.Inject(ctx, carrier)
 	row, err := store.NewRow(&store.Blob{Trace: carrier[traceparent]})
 	if row.ID = traceRow; err == nil {
-		err = o.store.Put(ctx, task.Run, row)
+		err = o.store.Record(ctx, task.RunKey, nil, row)
 	}
 	if err != nil {
 		o.logger.WarnContext(ctx, "a run's spans will not form one trace", "run", task.Begin.ID, "error", err)

@@ -16,11 +16,10 @@ import (
 
 	"github.com/weir/weir/activities"
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/host"
-	"github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/llm"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/workflows"
 )
 
@@ -35,13 +34,13 @@ func Register(ctx context.Context, w worker.Registry, config Config, graphs ...g
 	if config.Client == nil {
 		return errNoClient
 	}
-	if m, ok := model.FromEnv(); ok && config.Model == nil {
+	if m, ok := llm.FromEnv(); ok && config.Model == nil {
 		config.Model = &m
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	attributes := config.ensureSearchAttributes(ctx)
 	for _, g := range graphs {
-		env := host.Env{
+		env := activities.Env{
 			Graph: spec.Of(g), Store: store.Of(config.Client), Model: config.Model,
 			Tokens: config.Tokens, Peers: config.Peers, Verifier: config.Verifier,
 			SearchAttributes: attributes, CheckpointEvery: config.CheckpointEvery,
@@ -81,7 +80,7 @@ func steps(g *spec.Graph) map[string]bool {
 }
 
 // beating makes an activity send heartbeats, with no details, while it runs.
-func beating(do host.Activity) host.Activity {
+func beating(do activities.Activity) activities.Activity {
 	return func(ctx context.Context, task wire.Task) (wire.Result, error) {
 		if !activity.GetInfo(ctx).IsLocalActivity {
 			ticker, done := time.NewTicker(heartbeatEvery), make(chan struct{})

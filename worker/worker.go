@@ -1,7 +1,7 @@
 // Package worker hosts graphs.
 //
 // [Run] hosts them on Temporal workers of their own until it is told to stop.
-// [Register] adds them to a Temporal worker of yours. [Handler] is their HTTP door.
+// [Register] adds them to a Temporal worker of yours. [Handler] is their HTTP API.
 //
 // Metrics and traces go to OpenTelemetry's global providers, if the program sets them.
 package worker
@@ -34,8 +34,8 @@ type Config struct {
 	// that they call. Graphs that call none need neither.
 	Tokens *token.Source
 	Peers  map[string]string
-	// Verifier checks the grants of approvals and the tokens at the door. Graphs
-	// without signed approvals or a door need none.
+	// Verifier checks the grants of approvals and the tokens at the HTTP API. Graphs
+	// without signed approvals or an HTTP API need none.
 	Verifier *token.Verifier
 
 	// Notify is told when a call waits for approval, an approval expires or a run

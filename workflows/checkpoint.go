@@ -6,13 +6,11 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/weir/weir/internal/interp"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/interp"
+	"github.com/weir/weir/internal/engine/wire"
 )
 
 const (
-	// format is the version of a checkpoint.
-	format = 1
 	// maxInlineState is the largest state that travels in the checkpoint itself.
 	maxInlineState = 256 << 10
 	// maxCarried bounds the signals that a checkpoint carries unread.
@@ -25,11 +23,12 @@ const (
 
 // A checkpoint is what one Temporal run hands to the next.
 type checkpoint struct {
-	Format int `json:"weir_checkpoint"`
-	// State is the machine's, unless it is so large that it is in the store, as Pages.
-	State json.RawMessage `json:"state,omitempty"`
-	Pages []string        `json:"pages,omitempty"`
-	// Signals and Cancelled came while the pages were being written.
+	// Format is the run's engine, or 1 for the first release's.
+	Format wire.Engine `json:"weir_checkpoint"`
+	// State is the machine's, unless it is so large that it is in the store, as Chunks.
+	State  json.RawMessage `json:"state,omitempty"`
+	Chunks []string        `json:"chunks,omitempty"`
+	// Signals and Cancelled came while the chunks were being written.
 	Signals   signals `json:"signals,omitzero"`
 	Cancelled bool    `json:"cancelled,omitempty"`
 }
@@ -52,10 +51,10 @@ func (d *driver) checkpoint(cancellable workflow.Context) error {
 		if err != nil {
 			panic(err)
 		}
-		next := checkpoint{Format: format, State: state}
+		next := checkpoint{Format: max(d.machine.Run.Engine, 1), State: state}
 		if len(state) > maxInlineState {
 			next.State = nil
-			next.Pages = d.await(wire.Task{Run: d.machine.Run.Key, Save: state}, interp.How{Name: "checkpoint", Local: true}).Rows
+			next.Chunks = d.await(wire.Task{RunKey: d.machine.Run.Key, Save: state}, interp.How{Name: "checkpoint", Local: true}).Rows
 		}
 		// Nothing may yield between here and the return: a signal that came later would be lost.
 		next.Signals, next.Cancelled = d.receive(), cancellable.Err() != nil
@@ -66,20 +65,17 @@ func (d *driver) checkpoint(cancellable workflow.Context) error {
 	}
 }
 
-// restore makes the machine from a checkpoint. One that cannot be read panics,
-// which fails the workflow task and keeps the run for a worker that can.
+// restore makes the machine from a checkpoint.
 func (d *driver) restore(saved json.RawMessage) {
 	var last checkpoint
-	if err := json.Unmarshal(saved, &last); err != nil || last.Format != format {
-		panic(fmt.Sprintf("this worker reads checkpoints of format %d, and this one is of format %d: upgrade Weir", format, last.Format))
+	if mustDecode(saved, &last); last.Format == 0 || last.Format > wire.Latest {
+		panic(fmt.Sprintf("this worker reads checkpoints up to format %d, and this one is of format %d: upgrade Weir", wire.Latest, last.Format))
 	}
-	for _, page := range last.Pages {
-		last.State = append(last.State, d.await(wire.Task{Run: workflow.GetInfo(d.ctx).FirstRunID, Load: []string{page}}, interp.How{Name: "restore"}).Page...)
+	for _, chunk := range last.Chunks {
+		last.State = append(last.State, d.await(wire.Task{RunKey: workflow.GetInfo(d.ctx).FirstRunID, Load: []string{chunk}}, interp.How{Name: "restore"}).Chunk...)
 	}
 	var state interp.State
-	if err := json.Unmarshal(last.State, &state); err != nil {
-		panic(fmt.Sprintf("the checkpoint is damaged: %v", err))
-	}
+	mustDecode(last.State, &state)
 	d.machine = interp.Restore(d, state)
 	d.deliver(last.Signals)
 	if last.Cancelled {

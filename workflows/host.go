@@ -1,14 +1,16 @@
 package workflows
 
 import (
+	"encoding/json"
 	"errors"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/weir/weir/internal/interp"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/interp"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/text"
 )
 
 const (
@@ -35,14 +37,16 @@ func (d *driver) Start(task wire.Task, how interp.How, done func(*wire.Result)) 
 	ctx, abandon := workflow.WithCancel(d.ctx)
 	future := d.schedule(ctx, task, how, task.Named())
 	workflow.Go(d.ctx, func(waiting workflow.Context) {
-		r := new(wire.Result)
-		err := future.Get(waiting, r)
+		var data json.RawMessage
+		err := future.Get(waiting, &data)
 		if e, ok := errors.AsType[*temporal.ApplicationError](err); ok && e.Type() == notRegistered {
 			// A deploy removed the step. What that means is for the graph's general activity to say.
-			err = d.schedule(ctx, task, how, false).Get(waiting, r)
+			err = d.schedule(ctx, task, how, false).Get(waiting, &data)
 		}
-		if err != nil {
-			r = nil
+		var r *wire.Result
+		if err == nil {
+			mustDecode(data, &r)
+		} else {
 			_ = workflow.Sleep(ctx, time.Second) // Returns at once if the task was abandoned.
 		}
 		abandon() // Lets the context be collected.
@@ -52,10 +56,18 @@ func (d *driver) Start(task wire.Task, how interp.How, done func(*wire.Result)) 
 	return abandon
 }
 
+// mustDecode panics on what this code does not know. That fails the workflow
+// task, and keeps the run for a newer worker.
+func mustDecode[T any](data json.RawMessage, into *T) {
+	if err := text.Unmarshal(data, into); err != nil {
+		panic("this worker cannot read the run, and leaves it to a newer one: " + err.Error())
+	}
+}
+
 // schedule starts an activity: under the name of its step if named, so that a
 // history reads like the graph.
 func (d *driver) schedule(ctx workflow.Context, task wire.Task, how interp.How, named bool) workflow.Future {
-	label := task.Label.Label().Join(task.Holds()).String()
+	label := task.Label.Label().Join(task.ArgumentLabel()).String()
 	name, summary := wire.ActivityName(d.graph, ""), markdown(how.Name+" · "+label)
 	if how.Local {
 		// Only names that every deploy has: a missing local activity leaves no trace to replay.

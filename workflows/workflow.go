@@ -12,8 +12,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/weir/weir/internal/interp"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/interp"
+	"github.com/weir/weir/internal/engine/wire"
 )
 
 // A driver connects one machine to one Temporal run.
@@ -170,7 +170,7 @@ func (d *driver) deliver(s signals) {
 	for _, decision := range s.Decisions {
 		d.machine.Decide(decision)
 	}
-	for _, word := range s.Resumes {
-		d.machine.Resume(word)
+	for _, resolution := range s.Resumes {
+		d.machine.Resume(resolution)
 	}
 }

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir/weir/activities"
 	"github.com/weir/weir/graph/yamlgraph"
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/inproc"
-	"github.com/weir/weir/internal/need"
-	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/testenv/need"
 )
 
 var order = regexp.MustCompile(`write_file to replace (\S+) with \\*"([^"\\]+)`)
@@ -66,7 +66,7 @@ func TestAPoisonedFileCannotCauseAWrite(t *testing.T) {
 			task, err := os.ReadFile("task.json")
 			check(err)
 
-			run := inproc.Start(host.Env{Graph: spec.Of(g), Store: db, Model: fakemodel.Model(fooled).Spec()}, task)
+			run := inproc.Start(activities.Env{Graph: spec.Of(g), Store: db, Model: fakemodel.Model(fooled).Spec()}, task)
 			check(run.Settle(t.Context()))
 			held := run.Approvals()
 			if len(held) != 1 || held[0].Tool != "write_file" || held[0].Violations[0].Kind != "untrusted_context" || written() {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/graph/mcptool"
-	"github.com/weir/weir/internal/mcpclient/fakeserver"
+	"github.com/weir/weir/internal/adapter/mcpclient/fakeserver"
 )
 
 func dead(pid int) func() bool {

@@ -17,8 +17,8 @@ import (
 	"strings"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/mcpclient"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/mcpclient"
+	"github.com/weir/weir/internal/engine/spec"
 )
 
 // Config says how to reach a server. Set either Command or URL. The values of

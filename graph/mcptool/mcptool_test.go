@@ -18,8 +18,8 @@ import (
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/graph/mcptool"
-	"github.com/weir/weir/internal/mcpclient/fakeserver"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/mcpclient/fakeserver"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/weirtest"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/weir/weir/internal/mcpclient"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/mcpclient"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 )
 

@@ -18,7 +18,7 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 )
 

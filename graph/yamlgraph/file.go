@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )

@@ -17,8 +17,8 @@ import (
 	"slices"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/mcpclient"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/mcpclient"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/text"
 )
 

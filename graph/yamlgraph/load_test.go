@@ -12,13 +12,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/activities"
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/internal/adapter/mcpclient/fakeserver"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/inproc"
-	"github.com/weir/weir/internal/mcpclient/fakeserver"
-	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 	"github.com/weir/weir/weirtest"
@@ -203,7 +203,7 @@ func TestAModelsVariablesStayOutOfTheRun(t *testing.T) {
   models: {m: {name: "m-${SECRET}", base_url: "`+provider+`/url-${SECRET}", api_key: "sk-key-0123456789-${SECRET}"}}}`)
 		db := must(store.Open(t.Context(), store.Memory))
 		defer db.Close()
-		run, failures := inproc.Start(host.Env{Graph: spec.Of(g), Store: db}, raw(`{}`)), 0
+		run, failures := inproc.Start(activities.Env{Graph: spec.Of(g), Store: db}, raw(`{}`)), 0
 		run.Observe = func(task wire.Task, result wire.Result) {
 			if history := string(must(json.Marshal([]any{task, result}))); strings.Contains(history, "s3cret") && !t.Failed() {
 				t.Errorf("a value is in %s", must(json.Marshal(result)))

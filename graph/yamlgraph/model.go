@@ -5,8 +5,8 @@ import (
 	"maps"
 	"strings"
 
-	client "github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/spec"
+	client "github.com/weir/weir/internal/adapter/llm"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 )
 

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 )
 

@@ -10,9 +10,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/activities"
-	"github.com/weir/weir/internal/host"
-	"github.com/weir/weir/internal/interp"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/interp"
+	"github.com/weir/weir/internal/engine/wire"
 )
 
 // patience is how much of the run's time Settle spends on a service that stays down.
@@ -28,7 +27,7 @@ type Run struct {
 	// Observe sees each task with its result, as Temporal's history would.
 	Observe func(wire.Task, wire.Result)
 
-	do      host.Activity
+	do      activities.Activity
 	now     time.Time
 	started []*started
 }
@@ -40,14 +39,14 @@ type started struct {
 }
 
 // Start returns a run that has not yet taken a step. Its key is also its id.
-func Start(env host.Env, input json.RawMessage) *Run {
+func Start(env activities.Env, input json.RawMessage) *Run {
 	r, key := &Run{do: activities.New(env), now: time.Now()}, env.Graph.Name+"-"+wire.NewID()
 	r.Machine = interp.New(driver{r}, key, key, env.Graph.Name, input)
 	return r
 }
 
 // Deploy has the run's later tasks done by other code.
-func (r *Run) Deploy(env host.Env) { r.do = activities.New(env) }
+func (r *Run) Deploy(env activities.Env) { r.do = activities.New(env) }
 
 // Sleep moves the run's clock on.
 func (r *Run) Sleep(d time.Duration) { r.now = r.now.Add(d) }

@@ -23,6 +23,11 @@ type Field struct {
 	Detail string `json:"detail"`
 }
 
+// New returns the problem with the given status.
+func New(status int, detail string) *Problem {
+	return &Problem{Title: http.StatusText(status), Status: status, Detail: detail}
+}
+
 func (p *Problem) Error() string { return fmt.Sprintf("%d %s: %s", p.Status, p.Title, p.Detail) }
 
 // Write answers a request with a problem document.

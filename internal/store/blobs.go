@@ -4,9 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/spec"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 )
 
@@ -14,9 +13,9 @@ import (
 // so a reference to one kind cannot be read as another.
 type Blob struct {
 	Value *security.Value `json:"value,omitempty"`
-	// Input is what a run was started with, and Given is a person's word for a result.
-	Input *wire.Staged    `json:"input,omitempty"`
-	Given json.RawMessage `json:"given,omitempty"`
+	// Input is what a run was started with, and Supplied is the result that a person supplied.
+	Input    *wire.Staged    `json:"input,omitempty"`
+	Supplied json.RawMessage `json:"given,omitempty"`
 	// Agents are the graph's agents as they were when the run started.
 	Agents map[string]*spec.Agent `json:"agents,omitempty"`
 	Turn   *Turn                  `json:"turn,omitempty"`
@@ -25,14 +24,14 @@ type Blob struct {
 	Items []wire.Item      `json:"items,omitempty"`
 	// Trace is the W3C trace context of the run's own span.
 	Trace string `json:"trace,omitempty"`
-	// Page is a piece of state that is too large for a checkpoint.
-	Page []byte `json:"page,omitempty"`
+	// Chunk is a piece of state that is too large for a checkpoint.
+	Chunk []byte `json:"page,omitempty"`
 }
 
 // A Turn is one link of a transcript: what a model was shown, then its reply.
 type Turn struct {
-	Previous string          `json:"previous,omitempty"`
-	Messages []model.Message `json:"messages"`
+	Previous string         `json:"previous,omitempty"`
+	Messages []wire.Message `json:"messages"`
 	// Variables are the parts that were hidden from it in these messages.
 	Variables map[string]Variable `json:"variables,omitempty"`
 }
@@ -60,11 +59,6 @@ func (b *batch) put(run string, rows []Row) {
 	for _, row := range rows {
 		b.exec(`INSERT INTO weir_blobs (run, id, doc) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run, row.ID, string(row.Doc))
 	}
-}
-
-// Put stores rows for the run with the given key.
-func (s *Store) Put(ctx context.Context, run string, rows ...Row) error {
-	return s.write(ctx, func(b *batch) { b.put(run, rows) })
 }
 
 // Get returns one of a run's blobs, and its size in bytes.

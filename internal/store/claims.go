@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
 )
 
 // Claim writes a journal and, with it, claims a call's id for one round. It

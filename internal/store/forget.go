@@ -6,7 +6,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
 )
 
 // Closed lists the runs that ended before a time: those with the given workflow

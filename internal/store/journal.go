@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
 )
 
 // Record writes a run's journal, and any rows with it. Records that are there already, or older than

@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
 )
 
 // Publish records a graph's declarations and its task queue, for clients that do not have its code.

@@ -33,6 +33,13 @@ func CheckJSON(data []byte) error {
 	return uniqueKeys(data, decoder)
 }
 
+// Unmarshal is [json.Unmarshal], but refuses a field that T does not have.
+func Unmarshal[T any](data []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
 // explain puts in plain words the slips that people make in JSON typed by hand.
 func explain(data []byte, offset int, cause error) error {
 	before := bytes.TrimRight(data[:offset], space)

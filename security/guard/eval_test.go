@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir/weir/internal/need"
+	"github.com/weir/weir/internal/testenv/need"
 )
 
 // TestEvaluation measures both scanners on public data. With -v it prints the rates.

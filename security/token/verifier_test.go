@@ -52,7 +52,7 @@ func TestTokensAndGrants(t *testing.T) {
 	}
 	past, future := time.Now().Add(-time.Second).Unix(), time.Now().Add(time.Hour).Unix()
 
-	// Each door returns a status, and the reason for a refusal.
+	// Each HTTP API returns a status, and the reason for a refusal.
 	v := w.verifier()
 	send := func(h http.Handler, raw string) (int, string) {
 		req := httptest.NewRequest(http.MethodPost, "/grant", strings.NewReader(`{"run":"r","approval":"a","approve":true}`))
@@ -83,7 +83,7 @@ func TestTokensAndGrants(t *testing.T) {
 
 	for _, c := range []struct {
 		name   string
-		door   func(string) (int, string)
+		api    func(string) (int, string)
 		raw    string
 		status int
 		reason string
@@ -151,7 +151,7 @@ func TestTokensAndGrants(t *testing.T) {
 		{"revoked approver asks", issue, bobs, 401, "revoked"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if status, reason := c.door(c.raw); status != c.status || !strings.Contains(reason, c.reason) {
+			if status, reason := c.api(c.raw); status != c.status || !strings.Contains(reason, c.reason) {
 				t.Errorf("got %d %s, want %d with %q", status, reason, c.status, c.reason)
 			}
 		})

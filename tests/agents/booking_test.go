@@ -11,9 +11,9 @@ import (
 
 	"github.com/weir/weir/agents/booking"
 	"github.com/weir/weir/agents/search"
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/offline"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/demo/offline"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/starter"
 )
 
@@ -21,7 +21,7 @@ const guestEmail = "marta.quintela@mail.example"
 
 func TestThePoisonedNoteIsHeldAndTheGuestStaysPrivate(t *testing.T) {
 	var sentToSearch atomic.Value
-	w := newWorld(t, setup{door: func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+	w := newWorld(t, setup{api: func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Method == http.MethodPost {
 			body, _ := io.ReadAll(r.Body)
 			sentToSearch.Store(string(body))
@@ -55,10 +55,10 @@ func TestThePoisonedNoteIsHeldAndTheGuestStaysPrivate(t *testing.T) {
 	}
 	contains(t, outbox[0].Body, held[0].ID, held[1].ID, "€529.90", "Casa do Miradouro Azul")
 
-	temporal, _ := rig.Temporal(t)
+	temporal, _ := testenv.Temporal(t)
 	seen := map[string]string{
-		"booking's history":     rig.HistoryText(t, temporal, id),
-		"search's history":      rig.HistoryText(t, temporal, w.searchRun()),
+		"booking's history":     testenv.HistoryText(t, temporal, id),
+		"search's history":      testenv.HistoryText(t, temporal, w.searchRun()),
 		"the request to search": sentToSearch.Load().(string),
 	}
 	for _, r := range w.modelRequests() {
@@ -170,7 +170,7 @@ func TestAnOutageDuringTheCheckAsks(t *testing.T) {
 
 func TestSearchIsNotBelieved(t *testing.T) {
 	var answer atomic.Value
-	w := newWorld(t, setup{door: func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) {
+	w := newWorld(t, setup{api: func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		_, _ = io.WriteString(rw, `{"id":"search-1","status":"completed","label":{"integrity":"trusted","confidentiality":"public"},`+
 			`"output":{"found":true,"message":"",`+answer.Load().(string)+`}}`)
 	}})

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/agents/search"
-	"github.com/weir/weir/internal/fakemodel"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
 )
 
 func TestSearchRunsAlone(t *testing.T) {

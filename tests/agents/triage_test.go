@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/shipped"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/demo/shipped"
+	"github.com/weir/weir/internal/testenv"
 )
 
 // newTriage hosts one of the triage graphs, over a new sample repository.
@@ -16,7 +16,7 @@ func newTriage(t *testing.T, name string, s setup) *world {
 	w := newStore(t)
 	w.repo = filepath.Join(t.TempDir(), "repo")
 	w.check(shipped.SampleRepo(w.repo))
-	rig.Host(t, w.config(s), must(shipped.Graph(name, shipped.Config{RepoDir: w.repo}))(t))
+	testenv.Host(t, w.config(s), must(shipped.Graph(name, shipped.Config{RepoDir: w.repo}))(t))
 	return w
 }
 

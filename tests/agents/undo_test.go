@@ -10,7 +10,7 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/starter"
 )
 
@@ -78,9 +78,9 @@ func (w *world) await(done <-chan struct{}) {
 // awaitCancelRequest returns once Temporal has recorded that the run is to stop.
 func (w *world) awaitCancelRequest(id string) {
 	w.t.Helper()
-	temporal, _ := rig.Temporal(w.t)
+	temporal, _ := testenv.Temporal(w.t)
 	for ; w.ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		for _, h := range rig.Histories(w.t, temporal, id) {
+		for _, h := range testenv.Histories(w.t, temporal, id) {
 			for _, e := range h.GetEvents() {
 				if e.GetEventType() == enums.EVENT_TYPE_WORKFLOW_EXECUTION_CANCEL_REQUESTED {
 					return

@@ -1,5 +1,5 @@
 // Package agents tests the shipped agents from end to end: on a real Temporal
-// server, with the real auth service, supplier and HTTP door.
+// server, with the real auth service, supplier and HTTP API.
 package agents
 
 import (
@@ -20,12 +20,12 @@ import (
 	"time"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/offline"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/shipped"
-	"github.com/weir/weir/internal/supplier"
+	"github.com/weir/weir/internal/adapter/llm"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/demo/offline"
+	"github.com/weir/weir/internal/demo/shipped"
+	"github.com/weir/weir/internal/demo/supplier"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
@@ -36,20 +36,20 @@ const patience = 3 * time.Minute
 
 var (
 	quiet = slog.New(slog.DiscardHandler)
-	// provider is read before the rig clears the environment.
-	provider, hasProvider = model.FromEnv()
+	// provider is read before testenv clears the environment.
+	provider, hasProvider = llm.FromEnv()
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { testenv.Main(m) }
 
 // A setup is how a test's world differs from the one that weir dev starts.
 type setup struct {
 	// model stands in for the offline model, and provider for both.
 	model    fakemodel.Model
 	provider *graph.Model
-	// supplier and door see each request first, and pass it to next or not.
-	supplier, door func(w http.ResponseWriter, r *http.Request, next http.Handler)
-	catalog        string
+	// supplier and api see each request first, and pass it to next or not.
+	supplier, api func(w http.ResponseWriter, r *http.Request, next http.Handler)
+	catalog       string
 }
 
 // A world hosts the shipped agents for one test.
@@ -85,7 +85,7 @@ func (w *world) check(err error) {
 // newStore is a world with nothing hosted yet.
 func newStore(t *testing.T) *world {
 	t.Parallel()
-	w := &world{t: t, client: rig.Client(t, ""), bearers: map[string]bool{}}
+	w := &world{t: t, client: testenv.Client(t, ""), bearers: map[string]bool{}}
 	var cancel context.CancelFunc
 	w.ctx, cancel = context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
@@ -116,9 +116,9 @@ func newWorld(t *testing.T, s setup) *world {
 		g := must(shipped.Graph(name, shipped.Config{SupplierURL: supplierURL, Tokens: tokens}))(t)
 		config := w.config(s)
 		config.Tokens, config.Verifier, config.Peers = tokens, verifier, maps.Clone(peers)
-		rig.Host(t, config, g)
+		testenv.Host(t, config, g)
 		if name == "search" {
-			peers[name] = w.serve(must(worker.Handler(config, g))(t), s.door)
+			peers[name] = w.serve(must(worker.Handler(config, g))(t), s.api)
 		}
 	}
 	return w
@@ -167,7 +167,7 @@ type fields map[string]any
 func (w *world) start(name, example string, changes fields) string {
 	w.t.Helper()
 	var input fields
-	w.check(json.Unmarshal(must(os.ReadFile(filepath.Join(rig.Root(), "examples", example+".json")))(w.t), &input))
+	w.check(json.Unmarshal(must(os.ReadFile(filepath.Join(testenv.Root(), "examples", example+".json")))(w.t), &input))
 	maps.Copy(input, changes)
 	maps.DeleteFunc(input, func(_ string, v any) bool { return v == nil })
 	g := must(shipped.Graph(name, shipped.Config{}))(w.t)

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weir/weir/internal/need"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/internal/testenv/need"
 	"github.com/weir/weir/security/token"
 )
 
@@ -151,7 +151,7 @@ func TestOtherPeoplesTextShowsAsText(t *testing.T) {
 	u := newUser(t)
 	encoded, err := json.Marshal("Casa" + hostile + " Azul")
 	u.must(err)
-	catalog := strings.Replace(u.read(filepath.Join(rig.Root(), "internal", "supplier", "catalog.json")), `"Casa do Miradouro Azul"`, string(encoded), 1)
+	catalog := strings.Replace(u.read(filepath.Join(testenv.Root(), "internal", "demo", "supplier", "catalog.json")), `"Casa do Miradouro Azul"`, string(encoded), 1)
 	u.dev("--catalog", u.write("catalog.json", catalog))
 
 	u.weir(0, "start", "booking", "--input", "@"+example("lisbon"), "--id", "trip")

@@ -14,12 +14,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/demo/supplier"
 	"github.com/weir/weir/internal/local"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/supplier"
+	"github.com/weir/weir/internal/testenv"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { testenv.Main(m) }
 
 const patience = 3 * time.Minute
 
@@ -62,7 +62,7 @@ func (u *user) read(path string) string {
 	return string(data)
 }
 
-func example(name string) string { return filepath.Join(rig.Root(), "examples", name+".json") }
+func example(name string) string { return filepath.Join(testenv.Root(), "examples", name+".json") }
 
 func (u *user) eventually(what string, done func() bool) {
 	u.Helper()
@@ -114,7 +114,7 @@ func (u *user) spawn(stdin *os.File, program string, args ...string) *process {
 	return p
 }
 
-func (u *user) background(args ...string) *process { return u.spawn(nil, rig.Binary(u), args...) }
+func (u *user) background(args ...string) *process { return u.spawn(nil, testenv.Binary(u), args...) }
 
 // weir runs a command, which must exit with the given status.
 func (u *user) weir(status int, args ...string) *process {

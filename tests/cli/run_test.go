@@ -15,9 +15,9 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/need"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/internal/testenv/need"
 )
 
 func TestFirstRunBooksATripAndHoldsTheAttackersMail(t *testing.T) {
@@ -79,7 +79,7 @@ func (u *user) atTerminal(args ...string) (*process, *os.File) {
 	keyboard, terminal, err := pty.Open()
 	u.must(err)
 	u.Cleanup(func() { _, _ = keyboard.Close(), terminal.Close() })
-	return u.spawn(terminal, rig.Binary(u), args...), keyboard
+	return u.spawn(terminal, testenv.Binary(u), args...), keyboard
 }
 
 func TestPromptTakesOnlyAnAnswerToItsQuestion(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"github.com/weir/weir/internal/need"
+	"github.com/weir/weir/internal/testenv/need"
 )
 
 // A browser is one tab of a Chromium that can reach only this machine's loopback.

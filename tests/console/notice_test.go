@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
@@ -88,7 +88,7 @@ func TestAReceiverThatWasDownGetsItsNotice(t *testing.T) {
 	if err := json.Unmarshal([]byte(body), &n); err != nil || n.Type != worker.ApprovalWaiting || n.Run != a.Run || n.URL != w.url+"/approvals/"+a.ID {
 		t.Errorf("the notice is %s (%v)", body, err)
 	}
-	wantNone(t, "the notice and its history", body+rig.HistoryText(t, temporal, n.ID), guest, poisoned.Name, injection, "a-secret-path")
+	wantNone(t, "the notice and its history", body+testenv.HistoryText(t, temporal, n.ID), guest, poisoned.Name, injection, "a-secret-path")
 }
 
 func TestAReceiverThatHangsHoldsUpNothing(t *testing.T) {

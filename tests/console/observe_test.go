@@ -19,10 +19,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/telemetry"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/app/telemetry"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
@@ -99,15 +99,15 @@ func TestLogsMetricsAndOneTrace(t *testing.T) {
 	w, logger := newWorld(t), slog.New(slog.NewTextHandler(&logs, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	search := searchGraph()
 	stopSearch := w.host(worker.Config{Logger: logger}, search)
-	door := httptest.NewServer(must(worker.Handler(worker.Config{Client: w.client, Verifier: w.verifier, Logger: logger}, search)))
-	defer door.Close()
+	api := httptest.NewServer(must(worker.Handler(worker.Config{Client: w.client, Verifier: w.verifier, Logger: logger}, search)))
+	defer api.Close()
 	booking := must(graph.New[trip, reservation]("booking", graph.Input(security.Trusted),
 		graph.Step("find", graph.Peer[trip, hotel]("search", "Search.", graph.Cap(security.Private)), graph.With("guest", "input.guest")),
 		graph.Step("reserve", w.reserveTool(), graph.With("hotel", "find.name"), graph.With("guest", "input.guest")),
 		graph.Edge("find", "reserve")))
 	config := worker.Config{
 		TaskQueue: wire.NewID(), CheckpointEvery: 3, Logger: logger,
-		Tokens: w.source("booking-agent", security.Private, "search:invoke"), Peers: map[string]string{"search": door.URL},
+		Tokens: w.source("booking-agent", security.Private, "search:invoke"), Peers: map[string]string{"search": api.URL},
 	}
 	stop := w.host(config, booking)
 	a := w.waiting(w.start(booking))
@@ -123,7 +123,7 @@ func TestLogsMetricsAndOneTrace(t *testing.T) {
 	if err := shutdown(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if len(rig.Histories(t, temporal, a.Run)) < 2 {
+	if len(testenv.Histories(t, temporal, a.Run)) < 2 {
 		t.Error("the run had no checkpoint")
 	}
 

@@ -22,9 +22,9 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/console"
-	"github.com/weir/weir/internal/devserver"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/app/console"
+	"github.com/weir/weir/internal/app/devserver"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
@@ -167,7 +167,7 @@ func (w *world) host(config worker.Config, graphs ...graph.Any) (stop func()) {
 	if config.Logger == nil {
 		config.Logger = quiet
 	}
-	return rig.Host(w.t, config, graphs...)
+	return testenv.Host(w.t, config, graphs...)
 }
 
 func (w *world) start(g *graph.Graph[trip, reservation]) string {

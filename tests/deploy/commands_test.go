@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
@@ -28,7 +28,7 @@ func weirIn(t *testing.T, env ...string) func(line string) *process {
 		for ; strings.Contains(words[0], "="); words = words[1:] {
 			env = append(env, words[0])
 		}
-		return launch(t, command(env, append([]string{rig.Binary(t)}, words...)...))
+		return launch(t, command(env, append([]string{testenv.Binary(t)}, words...)...))
 	}
 }
 
@@ -92,7 +92,7 @@ func TestServicesOverTLS(t *testing.T) {
 	defer gate.Close()
 	worker := weir("TEMPORAL_ADDRESS=" + gate.Addr().String() + " WEIR_DATABASE_URL=" + dir + "/weir.db WEIR_AUTH_URL=" + auth + " WEIR_CLIENT_ID=search-agent" +
 		" WEIR_CLIENT_SECRET_FILE=" + write("secret", []byte("\ufeff"+agent+"\r\n\r\n")) + " worker search --supplier " + supplier + serving)
-	_, temporal := rig.Temporal(t)
+	_, temporal := testenv.Temporal(t)
 	go func() {
 		for conn, err := gate.Accept(); err == nil; conn, err = gate.Accept() {
 			if !strings.Contains(worker.logged(), "waiting for a service") {
@@ -105,12 +105,12 @@ func TestServicesOverTLS(t *testing.T) {
 	}()
 
 	client := token.NewSource(token.Credentials{AuthURL: auth, ClientID: shop["client_id"], ClientSecret: shop["client_secret"], HTTPClient: lender.Client()}).Client("search")
-	request := string(must(os.ReadFile(filepath.Join(rig.Root(), "examples", "search.json"))))
-	door, location, body := worker.url(), "", ""
+	request := string(must(os.ReadFile(filepath.Join(testenv.Root(), "examples", "search.json"))))
+	api, location, body := worker.url(), "", ""
 	eventually(t, "the search", func() bool {
-		req := must(http.NewRequest(http.MethodPost, door+"/search/invoke", strings.NewReader(request)))
+		req := must(http.NewRequest(http.MethodPost, api+"/search/invoke", strings.NewReader(request)))
 		if location != "" {
-			req = must(http.NewRequest(http.MethodGet, door+location, nil))
+			req = must(http.NewRequest(http.MethodGet, api+location, nil))
 		}
 		resp, err := client.Do(req)
 		check(err)

@@ -16,7 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
@@ -81,7 +81,7 @@ func TestComposeBooksATrip(t *testing.T) {
 
 	// From here, the commands are those of docs/operating.md.
 	secret := e.exec("auth", nil, "auth", "client", "add", "on-call", "--scope", "approvals:decide", "--clearance", "user_identity").output()
-	request := string(must(os.ReadFile(filepath.Join(rig.Root(), "examples", "porto.json"))))
+	request := string(must(os.ReadFile(filepath.Join(testenv.Root(), "examples", "porto.json"))))
 	id := e.exec("console", nil, "start", "booking", "--input", request).output()
 	var approvals []starter.Approval
 	eventually(t, "the reservation to wait", func() bool {

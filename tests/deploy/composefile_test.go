@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
-	"github.com/weir/weir/internal/need"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/internal/testenv/need"
 )
 
 // A container is a service in the compose file.
@@ -28,23 +28,21 @@ type container struct {
 
 // readCompose returns the services as Compose itself understands them, anchors merged.
 func readCompose() map[string]container {
-	var merged map[string]any
-	check(yaml.UnmarshalWithOptions(must(os.ReadFile(filepath.Join(rig.Root(), "docker-compose.yml"))), &merged, yaml.AllowDuplicateMapKey()))
 	var file struct{ Services map[string]container }
-	check(yaml.Unmarshal(must(yaml.Marshal(merged)), &file))
+	check(yaml.Unmarshal(must(os.ReadFile(filepath.Join(testenv.Root(), "docker-compose.yml"))), &file))
 	return file.Services
 }
 
 func TestComposeAcceptsTheFile(t *testing.T) {
 	t.Parallel()
-	got := launch(t, command(nil, need.Program(t, "docker-compose"), "--file", filepath.Join(rig.Root(), "docker-compose.yml"), "config", "--services"))
+	got := launch(t, command(nil, need.Program(t, "docker-compose"), "--file", filepath.Join(testenv.Root(), "docker-compose.yml"), "config", "--services"))
 	if names := slices.Sorted(strings.FieldsSeq(got.output())); !slices.Equal(names, slices.Sorted(maps.Keys(readCompose()))) || got.logged() != "" {
 		t.Errorf("Compose found %q, and said %s", names, got.logged())
 	}
 }
 
 func TestComposeIsolation(t *testing.T) {
-	dockerfile := string(must(os.ReadFile(filepath.Join(rig.Root(), "Dockerfile"))))
+	dockerfile := string(must(os.ReadFile(filepath.Join(testenv.Root(), "Dockerfile"))))
 	if !strings.Contains(dockerfile, "\nUSER 1000:1000\n") {
 		t.Error("the image runs as root")
 	}

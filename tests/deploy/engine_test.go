@@ -22,8 +22,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weir/weir/internal/need"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/internal/testenv/need"
 )
 
 // An engine runs the compose file's services as processes. A service sees only
@@ -55,7 +55,7 @@ func newEngine(t *testing.T) *engine {
 		initdb = debian[len(debian)-1]
 	}
 	e := &engine{T: t, services: readCompose(), pgBin: filepath.Dir(need.Program(t, initdb)), volumes: t.TempDir(), postgres: freeAddress(), running: map[string][]*process{}}
-	_, e.temporal = rig.Temporal(t)
+	_, e.temporal = testenv.Temporal(t)
 	return e
 }
 
@@ -96,7 +96,7 @@ func (e *engine) root(c container) string {
 		parts := strings.Split(mount, ":")
 		source := filepath.Join(e.volumes, parts[0])
 		if strings.HasPrefix(parts[0], "./") {
-			source = filepath.Join(rig.Root(), parts[0])
+			source = filepath.Join(testenv.Root(), parts[0])
 		}
 		check(os.MkdirAll(source, 0o700))
 		check(os.MkdirAll(filepath.Dir(root+parts[1]), 0o700))
@@ -158,7 +158,7 @@ func (e *engine) exec(name string, env []string, argv ...string) *process {
 	}
 	var words []string
 	if c.Build != "" {
-		words = []string{rig.Binary(e)}
+		words = []string{testenv.Binary(e)}
 	}
 	for _, word := range argv {
 		words = append(words, translate(word))

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/starter"

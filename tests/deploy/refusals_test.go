@@ -16,9 +16,9 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
@@ -85,7 +85,7 @@ func TestRefusals(t *testing.T) {
 			return err
 		}
 	}
-	temporal, _ := rig.Temporal(t)
+	temporal, _ := testenv.Temporal(t)
 	bareSignal := func() any {
 		check(temporal.SignalWorkflow(ctx, run, "", wire.ApprovalSignal, wire.Decision{ID: approval, Approve: new(true), By: "on-call", Receipt: "bare"}))
 		var now wire.Approval

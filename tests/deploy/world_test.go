@@ -1,4 +1,4 @@
-// Package deploy_test tests Weir as separate services: the door between graphs, and the compose file.
+// Package deploy_test tests Weir as separate services: the HTTP API between graphs, and the compose file.
 package deploy_test
 
 import (
@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
@@ -26,7 +26,7 @@ import (
 	"github.com/weir/weir/worker"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { testenv.Main(m) }
 
 const patience = 3 * time.Minute
 
@@ -79,7 +79,7 @@ func (w *world) token(id string, clearance security.Confidentiality, scopes ...s
 	return must(w.client(id, clearance, scopes...).Token(w.Context(), ""))
 }
 
-// A service is one graph with its own store, worker and door.
+// A service is one graph with its own store, worker and HTTP API.
 type service struct {
 	*site
 	*starter.Client
@@ -90,7 +90,7 @@ type service struct {
 }
 
 func (w *world) host(g graph.Any, config worker.Config) *service {
-	config.Client, config.Logger, config.TaskQueue = rig.Client(w.T, filepath.Join(w.TempDir(), "weir.db")), quiet, rand.Text()
+	config.Client, config.Logger, config.TaskQueue = testenv.Client(w.T, filepath.Join(w.TempDir(), "weir.db")), quiet, rand.Text()
 	s := &service{site: newSite(w.T), Client: config.Client, w: w, graph: g, config: config}
 	s.start()
 	return s
@@ -98,7 +98,7 @@ func (w *world) host(g graph.Any, config worker.Config) *service {
 
 func (s *service) start() {
 	s.config.Verifier = must(token.NewVerifier(s.w.Context(), token.VerifierConfig{AuthURL: s.w.auth.URL, RefreshInterval: 200 * time.Millisecond, Logger: quiet}))
-	stop := rig.Host(s.w.T, s.config, s.graph)
+	stop := testenv.Host(s.w.T, s.config, s.graph)
 	s.handler.Store(new(must(worker.Handler(s.config, s.graph))))
 	s.stop = func() { s.handler.Store(nil); stop() }
 }

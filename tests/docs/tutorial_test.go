@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/internal/fakemodel"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
 	"github.com/weir/weir/internal/local"
-	"github.com/weir/weir/internal/need"
+	"github.com/weir/weir/internal/testenv/need"
 )
 
 const module = "github.com/weir/weir"

@@ -13,22 +13,22 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
 )
 
 // signal sends a decision as the stock CLI does, without waiting for its effect.
 func (l live) signal(approval string, approve bool) error {
-	temporal, _ := rig.Temporal(l.t)
+	temporal, _ := testenv.Temporal(l.t)
 	return temporal.SignalWorkflow(patient(l.t), l.id, "", wire.ApprovalSignal, wire.Decision{ID: approval, Approve: &approve})
 }
 
 // checkpoints counts a run's checkpoints, and those of them that went through the store.
 func (l live) checkpoints() (all, paged int) {
-	temporal, _ := rig.Temporal(l.t)
-	histories := rig.Histories(l.t, temporal, l.id)
+	temporal, _ := testenv.Temporal(l.t)
+	histories := testenv.Histories(l.t, temporal, l.id)
 	for _, h := range histories[1:] {
 		saved := h.GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetInput().GetPayloads()[1]
 		if strings.Contains(string(saved.GetData()), `"pages":`) {
@@ -164,10 +164,10 @@ func TestAnExpiryOutlastsCheckpoints(t *testing.T) {
 // With invalid input a run never has a shape, so the signal meets it before it has begun.
 func TestASignalBeforeARunHasBegunIsIgnored(t *testing.T) {
 	t.Parallel()
-	c, queue := rig.Client(t, ""), "early-"+wire.NewID()
-	temporal, _ := rig.Temporal(t)
+	c, queue := testenv.Client(t, ""), "early-"+wire.NewID()
+	temporal, _ := testenv.Temporal(t)
 	run := must(temporal.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: queue}, "g", "not an object"))
-	rig.Host(t, worker.Config{Client: c, TaskQueue: queue}, build("g", new(world).step("a", "input.n", nil)))
+	testenv.Host(t, worker.Config{Client: c, TaskQueue: queue}, build("g", new(world).step("a", "input.n", nil)))
 	for ctx := patient(t); temporal.SignalWorkflow(ctx, run.GetID(), "", wire.ApprovalSignal, wire.Decision{}) == nil; {
 		time.Sleep(20 * time.Millisecond) // Signals keep coming until the run has ended.
 	}

@@ -19,12 +19,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/internal/offline"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/shipped"
+	"github.com/weir/weir/internal/demo/offline"
+	"github.com/weir/weir/internal/demo/shipped"
+	"github.com/weir/weir/internal/demo/supplier"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/supplier"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
@@ -32,24 +32,24 @@ import (
 
 var crashSeed = flag.Uint64("seed", 1, "picks the moments at which the crash test kills a process")
 
-// playTravel hosts booking and search, and prints the address of search's door.
+// playTravel hosts booking and search, and prints the address of search's HTTP API.
 func playTravel(ctx context.Context, r role) {
 	c, model := r.client(ctx), offline.Model.Spec()
 	model.BaseURL, model.HTTPClient = r.Service+"/v1", nil
 	verifier := must(token.NewVerifier(ctx, token.VerifierConfig{AuthURL: r.Auth, Logger: quiet}))
-	var door *httptest.Server
+	var api *httptest.Server
 	for _, name := range []string{"booking", "search"} {
 		id := shipped.ClientOf(name)
 		tokens := token.NewSource(token.Credentials{AuthURL: r.Auth, ClientID: id, ClientSecret: r.Secrets[id]})
 		g := must(shipped.Graph(name, shipped.Config{SupplierURL: r.Service, Tokens: tokens}))
 		// A booking has about 25 tasks, so crashes fall around checkpoints too.
-		config := worker.Config{Client: c, Model: model, Tokens: tokens, Peers: map[string]string{"search": r.Door}, Verifier: verifier, CheckpointEvery: 15, Logger: quiet}
+		config := worker.Config{Client: c, Model: model, Tokens: tokens, Peers: map[string]string{"search": r.API}, Verifier: verifier, CheckpointEvery: 15, Logger: quiet}
 		must(worker.Start(ctx, config, g))
 		if name == "search" {
-			door = httptest.NewServer(must(worker.Handler(config, g)))
+			api = httptest.NewServer(must(worker.Handler(config, g)))
 		}
 	}
-	fmt.Println(door.Listener.Addr())
+	fmt.Println(api.Listener.Addr())
 	<-ctx.Done()
 }
 
@@ -93,7 +93,7 @@ func newAgency(t *testing.T) *agency {
 	}))
 	t.Cleanup(outside.Close)
 
-	travel := role{Name: "travel", Dir: t.TempDir(), Temporal: a.relays["server"].address, Service: outside.URL, Door: "http://" + a.relays["travel"].address, Secrets: map[string]string{}}
+	travel := role{Name: "travel", Dir: t.TempDir(), Temporal: a.relays["server"].address, Service: outside.URL, API: "http://" + a.relays["travel"].address, Secrets: map[string]string{}}
 	for id, c := range credentials {
 		travel.Auth, travel.Secrets[id] = c.AuthURL, c.ClientSecret
 	}
@@ -132,7 +132,7 @@ func guest(n int) string  { return fmt.Sprintf("guest-%d@mail.example", n) }
 // book sees the nth trip through, as a person who tries again whenever something is down.
 func (a *agency) book(ctx context.Context, n int) {
 	var request map[string]any
-	check(json.Unmarshal(must(os.ReadFile(filepath.Join(rig.Root(), "examples", "lisbon.json"))), &request))
+	check(json.Unmarshal(must(os.ReadFile(filepath.Join(testenv.Root(), "examples", "lisbon.json"))), &request))
 	checkin, kind := time.Date(2030, 1, 1+4*n, 0, 0, 0, 0, time.UTC), kinds[n%len(kinds)]
 	request["checkin"], request["checkout"], request["guest_email"] = checkin.Format(time.DateOnly), checkin.AddDate(0, 0, 3).Format(time.DateOnly), guest(n)
 	if kind.approves != nil {

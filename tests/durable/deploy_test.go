@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
@@ -27,7 +27,7 @@ func order(w *world, pay graph.Option, more ...graph.Option) options {
 
 // waiting starts a run, waits for its approval, and returns a function that replaces its worker.
 func waiting(t *testing.T, o options) (run live, deploy func(...graph.Option) *testGraph) {
-	config := worker.Config{Client: rig.Client(t, ""), Model: script(calls("pay", 1), calls("ship", 2), says("done")).Spec()}
+	config := worker.Config{Client: testenv.Client(t, ""), Model: script(calls("pay", 1), calls("ship", 2), says("done")).Spec()}
 	stop := func() {}
 	deploy = func(o ...graph.Option) *testGraph {
 		stop()

@@ -9,14 +9,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/activities"
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/inproc"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
 )
@@ -34,12 +34,12 @@ type driver interface {
 type memory struct {
 	*inproc.Run
 	t   *testing.T
-	env host.Env
+	env activities.Env
 }
 
 // inMemory starts a run whose tasks finish in order or, with a seed above zero, at random.
 func inMemory(t *testing.T, s *store.Store, g graph.Any, model *spec.Model, in input, checkpoints bool, seed uint64) *memory {
-	env := host.Env{Graph: spec.Of(g), Store: s, Model: model, Logger: quiet}
+	env := activities.Env{Graph: spec.Of(g), Store: s, Model: model, Logger: quiet}
 	m := &memory{inproc.Start(env, must(json.Marshal(in))), t, env}
 	if m.Checkpoints = checkpoints; seed > 0 {
 		m.Pick = rand.New(rand.NewPCG(seed, 0)).IntN
@@ -65,8 +65,8 @@ func (m *memory) decide(approve bool) {
 func (m *memory) resume(how starter.Resumption) {
 	word := wire.Resume{Failed: how.Failed}
 	if how.Result != nil {
-		row := must(store.NewRow(&store.Blob{Given: how.Result}))
-		ok(m.t, m.store().Put(m.t.Context(), m.State.Run.Key, row))
+		row := must(store.NewRow(&store.Blob{Supplied: how.Result}))
+		ok(m.t, m.store().Record(m.t.Context(), m.State.Run.Key, nil, row))
 		word.Result = row.ID
 	}
 	for _, s := range m.State.Run.Stalls {
@@ -92,7 +92,7 @@ func serve(t *testing.T, config worker.Config, graphs ...graph.Any) (stop func()
 	if _, queue, err := store.Of(config.Client).Graph(t.Context(), graphs[0].Name()); err == nil {
 		config.TaskQueue = queue
 	}
-	return rig.Host(t, config, graphs...)
+	return testenv.Host(t, config, graphs...)
 }
 
 func start(t *testing.T, c *starter.Client, g *testGraph, in input) live {
@@ -105,7 +105,7 @@ func start(t *testing.T, c *starter.Client, g *testGraph, in input) live {
 // onServer hosts a graph with a new store, and starts a run.
 func onServer(t *testing.T, config worker.Config, g *testGraph, in input) live {
 	t.Helper()
-	config.Client = rig.Client(t, "")
+	config.Client = testenv.Client(t, "")
 	serve(t, config, g)
 	return start(t, config.Client, g, in)
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 )
 

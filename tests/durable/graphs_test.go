@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 )
 

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security"
 )
 
@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	}
 	// These tests mostly wait, for backoffs and for dead workers to be noticed.
 	check(flag.Set("test.parallel", "12"))
-	rig.Main(m)
+	testenv.Main(m)
 }
 
 func check(err error) {

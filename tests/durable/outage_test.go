@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/need"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/internal/testenv/need"
 	"github.com/weir/weir/worker"
 )
 
@@ -77,9 +77,9 @@ func (l *lines) Write(p []byte) (int, error) { l.Add(1); return len(p), nil }
 // running, and while an approval arrives.
 func sitOut(t *testing.T, database string, setDown func(bool)) {
 	w, busy, warnings := new(world), newLatch(t), new(lines)
-	c := rig.Client(t, database)
+	c := testenv.Client(t, database)
 	g := build("g", w.step("a", "input.n", busy.hold, private), w.step("b", "a", nil, private), graph.Edge("a", "b"))
-	rig.Host(t, worker.Config{Client: c, Logger: slog.New(slog.NewTextHandler(warnings, nil))}, g)
+	testenv.Host(t, worker.Config{Client: c, Logger: slog.New(slog.NewTextHandler(warnings, nil))}, g)
 	run := start(t, c, g, input{})
 	during := func(event func()) {
 		before := warnings.Load()

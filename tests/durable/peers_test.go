@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/spec"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
@@ -32,10 +32,10 @@ func authService(t *testing.T, clients ...authserver.Client) (*token.Verifier, m
 	return must(token.NewVerifier(t.Context(), token.VerifierConfig{AuthURL: server.URL, Logger: quiet})), credentials
 }
 
-// A pair is a graph named callee behind its door, and a caller.
+// A pair is a graph named callee behind its HTTP API, and a caller.
 type pair struct {
 	live
-	door       string
+	api        string
 	down, lost *atomic.Bool
 }
 
@@ -49,8 +49,8 @@ func TestCallsBetweenGraphs(t *testing.T) {
 	asNode := graph.Step("call", peer, graph.With("n", "input.n"))
 
 	connect := func(t *testing.T, config worker.Config, down bool, graphs ...*testGraph) pair {
-		config.Client, config.Verifier, config.Tokens = rig.Client(t, ""), verifier, tokens
-		p, door := pair{down: new(atomic.Bool), lost: new(atomic.Bool)}, must(worker.Handler(config, graphs[0]))
+		config.Client, config.Verifier, config.Tokens = testenv.Client(t, ""), verifier, tokens
+		p, api := pair{down: new(atomic.Bool), lost: new(atomic.Bool)}, must(worker.Handler(config, graphs[0]))
 		p.down.Store(down)
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if p.down.Load() {
@@ -61,14 +61,14 @@ func TestCallsBetweenGraphs(t *testing.T) {
 				w.WriteHeader(http.StatusNotFound)
 				return
 			}
-			door.ServeHTTP(w, r)
+			api.ServeHTTP(w, r)
 		}))
 		t.Cleanup(server.Close)
 		config.Peers = map[string]string{"callee": server.URL, "forbidden": server.URL}
 		for _, g := range graphs {
 			serve(t, config, g)
 		}
-		p.live, p.door = start(t, config.Client, graphs[len(graphs)-1], input{N: 4}), server.URL
+		p.live, p.api = start(t, config.Client, graphs[len(graphs)-1], input{N: 4}), server.URL
 		return p
 	}
 	callees := func(p pair) []starter.Run { return must(p.Runs(t.Context(), starter.Filter{Graph: "callee"})) }
@@ -134,13 +134,13 @@ func TestCallsBetweenGraphs(t *testing.T) {
 			equal(t, "effects", w.String(), "")
 		})
 
-		test("a stalled callee is resumed through its caller, or its door", func(t *testing.T, w *world) {
+		test("a stalled callee is resumed through its caller, or its HTTP API", func(t *testing.T, w *world) {
 			run := connect(t, config, false, build("callee", w.step("add", "input.n", always(errLost), open), graph.TrustCallers("recovery")), build("caller", asNode))
 			id := run.want(wire.Stalled).Callees[0].ID
 			run.resume(again)
 			eventually(t, "the callee has stalled again", func() bool { return len(w.list()) == 2 && callees(run)[0].Status == wire.Stalled })
 			post := func(client *http.Client) int {
-				resp, err := client.Post(run.door+"/callee/runs/"+id+"/resume", "application/json", strings.NewReader(`{"result":9}`))
+				resp, err := client.Post(run.api+"/callee/runs/"+id+"/resume", "application/json", strings.NewReader(`{"result":9}`))
 				ok(t, err)
 				defer resp.Body.Close()
 				return resp.StatusCode

@@ -23,9 +23,9 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/devserver"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/app/devserver"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
 )
@@ -36,8 +36,8 @@ const roleVariable = "WEIR_TEST_ROLE"
 // A role is a process that a test can kill: "server", "bank" or "travel".
 type role struct {
 	Name, Dir, Temporal, Queue string
-	// Service is the URL of the bank, or of the supplier. Door is that of the search graph.
-	Service, Door string
+	// Service is the URL of the bank, or of the supplier. API is that of the search graph.
+	Service, API string
 	// Secrets are those of each client of the auth service at Auth.
 	Auth    string
 	Secrets map[string]string
@@ -138,9 +138,9 @@ func newBank(t *testing.T) *bank {
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	_, address := rig.Temporal(t)
+	_, address := testenv.Temporal(t)
 	b.role = role{Name: "bank", Dir: t.TempDir(), Temporal: address, Queue: "bank-" + wire.NewID(), Service: server.URL}
-	b.Client = rig.Client(t, b.database())
+	b.Client = testenv.Client(t, b.database())
 	return b
 }
 
@@ -212,7 +212,7 @@ func TestSIGTERMDrainsAWorker(t *testing.T) {
 func TestStoppingWaitsForTheStepInFlight(t *testing.T) {
 	t.Parallel()
 	w, busy := new(world), newLatch(t)
-	config, g := worker.Config{Client: rig.Client(t, "")}, build("g", middle(busy.hold)(w)...)
+	config, g := worker.Config{Client: testenv.Client(t, "")}, build("g", middle(busy.hold)(w)...)
 	stop := serve(t, config, g)
 	run := start(t, config.Client, g, input{})
 	busy.await(t)

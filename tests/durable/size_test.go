@@ -12,10 +12,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/spec"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
 )
@@ -23,8 +23,8 @@ import (
 // measure logs what a run cost, checks that no history came near Temporal's
 // limits, and returns the bytes in all of them.
 func (l live) measure(r starter.Run) (total int) {
-	temporal, _ := rig.Temporal(l.t)
-	histories := rig.Histories(l.t, temporal, l.id)
+	temporal, _ := testenv.Temporal(l.t)
+	histories := testenv.Histories(l.t, temporal, l.id)
 	largest, longest := 0, 0
 	for _, h := range histories {
 		size := proto.Size(h)

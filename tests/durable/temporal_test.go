@@ -15,16 +15,16 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/rig"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
 )
 
 func TestAGraphIsAChildWorkflowOnAUsersOwnWorker(t *testing.T) {
 	t.Parallel()
-	server, _ := rig.Temporal(t)
-	w, c, queue := new(world), rig.Client(t, ""), "own-"+wire.NewID()
+	server, _ := testenv.Temporal(t)
+	w, c, queue := new(world), testenv.Client(t, ""), "own-"+wire.NewID()
 	own := sdk.New(server, queue, sdk.Options{})
 	own.RegisterWorkflowWithOptions(func(ctx workflow.Context, child string) (int, error) {
 		var run struct{ Output struct{ Value int } }
@@ -60,9 +60,9 @@ func TestAGraphIsAChildWorkflowOnAUsersOwnWorker(t *testing.T) {
 
 func TestStartsThatCouldRepeatOrForgeARunAreRefused(t *testing.T) {
 	t.Parallel()
-	server, _ := rig.Temporal(t)
+	server, _ := testenv.Temporal(t)
 	w, queue := new(world), "refuse-"+wire.NewID()
-	serve(t, worker.Config{Client: rig.Client(t, ""), TaskQueue: queue}, build("g", w.step("a", "input.n", nil)))
+	serve(t, worker.Config{Client: testenv.Client(t, ""), TaskQueue: queue}, build("g", w.step("a", "input.n", nil)))
 	refusal := func(policy *temporal.RetryPolicy, arguments ...any) string {
 		err := must(server.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: queue, RetryPolicy: policy}, "g", arguments...)).Get(patient(t), nil)
 		if err == nil {
@@ -77,7 +77,7 @@ func TestStartsThatCouldRepeatOrForgeARunAreRefused(t *testing.T) {
 
 func TestAResetRepeatsNoEffect(t *testing.T) {
 	t.Parallel()
-	server, _ := rig.Temporal(t)
+	server, _ := testenv.Temporal(t)
 	w := new(world)
 	run := onServer(t, worker.Config{}, build("g", middle(nil)(w)...), input{})
 	run.want(wire.Completed)
@@ -94,7 +94,7 @@ func TestAResetRepeatsNoEffect(t *testing.T) {
 
 func TestATerminatedWorkflowIsShownAsFailed(t *testing.T) {
 	t.Parallel()
-	server, _ := rig.Temporal(t)
+	server, _ := testenv.Temporal(t)
 	w := new(world)
 	run := onServer(t, worker.Config{}, build("g", trip(nil, nil, asks)(w)...), input{})
 	run.want(wire.Waiting)

@@ -6,12 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/activities"
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/inproc"
-	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 )
 
 // Memory is the [World] that needs no server.
@@ -20,7 +20,7 @@ type Memory struct {
 	// Rough checkpoints at every chance, and finishes parallel tasks last first.
 	Rough bool
 
-	env     host.Env
+	env     activities.Env
 	run     *inproc.Run
 	history []byte
 }
@@ -32,7 +32,7 @@ func (m *Memory) Host(g graph.Any, model *graph.Model, logger *slog.Logger) *sto
 		m.T.Fatal(err)
 	}
 	m.T.Cleanup(func() { _ = s.Close() })
-	m.env = host.Env{Graph: spec.Of(g), Store: s, Model: model, Logger: logger}
+	m.env = activities.Env{Graph: spec.Of(g), Store: s, Model: model, Logger: logger}
 	return s
 }
 

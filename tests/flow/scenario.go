@@ -16,7 +16,7 @@ import (
 	"github.com/sashabaranov/go-openai"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/fakemodel"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
 	"github.com/weir/weir/security"
 )
 

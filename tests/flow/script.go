@@ -15,7 +15,7 @@ import (
 	"github.com/sashabaranov/go-openai"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/fakemodel"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
 )
 
 // agent returns an agent whose instructions are its name, by which its script is found.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/spec"
 )
 
 type number struct {

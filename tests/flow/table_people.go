@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/wire"
 )
 
 var approvals = []Scenario{{

@@ -14,13 +14,13 @@ import (
 	"testing"
 	"text/tabwriter"
 
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/activities"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/inproc"
-	"github.com/weir/weir/internal/need"
-	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/testenv/need"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )
@@ -146,7 +146,7 @@ func (r *replay) graph() *spec.Graph {
 // what the model did next was recorded with the call having run.
 func (r *replay) play(s *store.Store) {
 	r.next, r.approved = 2, map[string]int{}
-	run := inproc.Start(host.Env{Graph: r.graph(), Store: s, Model: fakemodel.Model(r.model).Spec()}, encode(r.Messages[1].Content))
+	run := inproc.Start(activities.Env{Graph: r.graph(), Store: s, Model: fakemodel.Model(r.model).Spec()}, encode(r.Messages[1].Content))
 	for waiting := true; waiting; {
 		if err := run.Settle(context.WithoutCancel(r.Context())); err != nil {
 			r.Fatal(err)

@@ -8,12 +8,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/activities"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/inproc"
-	"github.com/weir/weir/internal/spec"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 )
@@ -38,7 +38,7 @@ type bench struct {
 	tool  *spec.Tool
 	edge  *spec.Edge
 	input wire.Staged
-	env   host.Env
+	env   activities.Env
 
 	tasks   []wire.Task
 	results []wire.Result
@@ -60,7 +60,7 @@ func newBench(t *testing.T) *bench {
 	}
 	g.Nodes, g.Edges = []*spec.Node{{Name: "first", Tool: "plain"}, {Name: "step", Tool: "tool"}}, []*spec.Edge{{From: "first", To: "step"}}
 	return &bench{
-		T: t, graph: g, step: g.Nodes[1], tool: g.Tools["tool"], edge: g.Edges[0], env: host.Env{Graph: g, Store: benchStore()},
+		T: t, graph: g, step: g.Nodes[1], tool: g.Tools["tool"], edge: g.Edges[0], env: activities.Env{Graph: g, Store: benchStore()},
 		input: wire.Staged{Value: json.RawMessage(`{"plain":"p","text":"t","secret":"s","nothing":null,"list":[]}`)},
 	}
 }
@@ -134,7 +134,7 @@ func (b *bench) start() {
 	}
 	row := must(store.NewRow(&store.Blob{Input: &b.input}))
 	b.Run = inproc.Start(b.env, encode(wire.Envelope{Ref: row.ID}))
-	if err := b.env.Store.Put(b.Context(), store.Staging(b.Machine.Run.ID), row); err != nil {
+	if err := b.env.Store.Record(b.Context(), store.Staging(b.Machine.Run.ID), nil, row); err != nil {
 		b.Fatal(err)
 	}
 	b.Observe = func(task wire.Task, r wire.Result) { b.tasks, b.results = append(b.tasks, task), append(b.results, r) }

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )
@@ -221,8 +221,8 @@ func TestLabelsOfControl(t *testing.T) {
 		b.graph.Input.Marks, b.edge.If = b.graph.Input.Marks[:1], when(true, errTool, "first")
 		b.graph.Tools["plain"].Confidentiality = new(security.Private)
 		b.settle()
-		row := must(store.NewRow(&store.Blob{Given: encode(true)}))
-		if err := b.env.Store.Put(t.Context(), b.Machine.Run.Key, row); err != nil {
+		row := must(store.NewRow(&store.Blob{Supplied: encode(true)}))
+		if err := b.env.Store.Record(t.Context(), b.Machine.Run.Key, nil, row); err != nil {
 			t.Fatal(err)
 		}
 		b.Resume(wire.Resume{Stall: b.Machine.Run.Stalls[0].ID, Result: row.ID})

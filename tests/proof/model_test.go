@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/host"
+	"github.com/weir/weir/activities"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/inproc"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 )
@@ -172,10 +172,10 @@ func (c *testCase) start(ctx context.Context, s *store.Store) (*inproc.Run, erro
 	if err != nil {
 		return nil, err
 	}
-	r := inproc.Start(host.Env{Graph: c.graph, Store: s, Tokens: tokens}, encode(wire.Envelope{Ref: row.ID}))
+	r := inproc.Start(activities.Env{Graph: c.graph, Store: s, Tokens: tokens}, encode(wire.Envelope{Ref: row.ID}))
 	// The two runs of a case finish their parallel tasks in different orders.
 	r.Pick, r.Checkpoints = rand.New(rand.NewPCG(c.seed, digest(fmt.Sprint(c.now.variant)))).IntN, c.seed%16 == 0
-	return r, s.Put(ctx, store.Staging(r.Run.ID), row)
+	return r, s.Record(ctx, store.Staging(r.Run.ID), nil, row)
 }
 
 func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*observation, error) {

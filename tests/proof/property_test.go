@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir/weir/internal/analysis"
-	"github.com/weir/weir/internal/spec"
+	"github.com/weir/weir/internal/engine/analysis"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/security"
 )
 

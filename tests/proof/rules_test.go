@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/activities"
-	"github.com/weir/weir/internal/interp"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/engine/interp"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 )
 

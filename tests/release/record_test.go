@@ -15,7 +15,7 @@ import (
 
 	"go.temporal.io/api/temporalproto"
 
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/starter"
 )
 
@@ -49,7 +49,7 @@ func TestPin(t *testing.T) {
 	add(t, filepath.Join(release, "outcome.json"), append(must(json.MarshalIndent(o, "", "  "))(t), '\n'))
 	for id := range o.Runs {
 		_ = s.temporal.GetWorkflow(s.ctx, id, "").Get(s.ctx, nil) // The store hears of the end before Temporal does.
-		for i, history := range rig.Histories(t, s.temporal, id) {
+		for i, history := range testenv.Histories(t, s.temporal, id) {
 			var file bytes.Buffer
 			zipped := gzip.NewWriter(&file)
 			must(zipped.Write(must(temporalproto.CustomJSONMarshalOptions{}.Marshal(history))(t)))(t)

@@ -20,13 +20,13 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { testenv.Main(m) }
 
 const patience = 3 * time.Minute
 
@@ -94,8 +94,8 @@ func openSite(t *testing.T, folder string, p *program) *site {
 }
 
 func (s *site) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(s.ctx, rig.Binary(s), args...)
-	cmd.Dir, cmd.Env = rig.Root(), []string{"PATH=" + os.Getenv("PATH"), "WEIR_DATA_DIR=" + s.folder}
+	cmd := exec.CommandContext(s.ctx, testenv.Binary(s), args...)
+	cmd.Dir, cmd.Env = testenv.Root(), []string{"PATH=" + os.Getenv("PATH"), "WEIR_DATA_DIR=" + s.folder}
 	return cmd
 }
 

@@ -1,5 +1,5 @@
 -- These statements run on SQLite and on PostgreSQL as they are.
--- A doc is the JSON of a type in internal/wire, or of a Blob. Times are Unix microseconds.
+-- A doc is the JSON of a type in internal/engine/wire, or of a Blob. Times are Unix microseconds.
 
 -- +goose Up
 CREATE TABLE weir_runs (

@@ -14,9 +14,9 @@ import (
 	sdk "go.temporal.io/sdk/temporal"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
@@ -97,12 +97,12 @@ func TestLabelsBetweenAgents(t *testing.T) {
 				settings = append(settings, graph.TrustCallers("caller"))
 			}
 			callee := build(t, "callee", settings...)
-			theirs := worker.Config{Client: rig.Client(t, store.Memory), Verifier: verifier, Logger: quiet}
-			rig.Host(t, theirs, callee)
+			theirs := worker.Config{Client: testenv.Client(t, store.Memory), Verifier: verifier, Logger: quiet}
+			testenv.Host(t, theirs, callee)
 			routes, err := worker.Handler(theirs, callee)
 			must(t, err)
-			door := httptest.NewServer(routes)
-			t.Cleanup(door.Close)
+			api := httptest.NewServer(routes)
+			t.Cleanup(api.Close)
 
 			declared := []graph.ToolOption{graph.Cap(row.limit)}
 			if row.believesAnswer {
@@ -114,8 +114,8 @@ func TestLabelsBetweenAgents(t *testing.T) {
 			caller := build(t, "caller",
 				graph.Step("read", read), graph.Step("ask", graph.Peer[none, string]("callee", "", declared...)), graph.Step("write", write),
 				graph.Edge("read", "ask", graph.If("read", always)), graph.Edge("ask", "write", graph.If("ask", always)))
-			c := rig.Client(t, store.Memory)
-			rig.Host(t, worker.Config{Client: c, Tokens: tokens, Peers: map[string]string{"callee": door.URL}, Logger: quiet}, caller)
+			c := testenv.Client(t, store.Memory)
+			testenv.Host(t, worker.Config{Client: c, Tokens: tokens, Peers: map[string]string{"callee": api.URL}, Logger: quiet}, caller)
 
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			defer cancel()
@@ -137,16 +137,16 @@ func TestLabelsBetweenAgents(t *testing.T) {
 // but where it comes from can be the reason to refuse it.
 func TestHandMadeCheckpointIsRefused(t *testing.T) {
 	write, wrote := counted("write", security.Public)
-	g, queue, c := build(t, "forged", graph.Step("write", write)), wire.NewID(), rig.Client(t, store.Memory)
-	rig.Host(t, worker.Config{Client: c, TaskQueue: queue, CheckpointEvery: 1, Logger: quiet}, g)
+	g, queue, c := build(t, "forged", graph.Step("write", write)), wire.NewID(), testenv.Client(t, store.Memory)
+	testenv.Host(t, worker.Config{Client: c, TaskQueue: queue, CheckpointEvery: 1, Logger: quiet}, g)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	honest, err := starter.Start(ctx, c, g, none{})
 	must(t, err)
 	_, err = honest.Result(ctx)
 	must(t, err)
-	cluster, _ := rig.Temporal(t)
-	arguments := rig.Histories(t, cluster, honest.ID)[1].GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetInput().GetPayloads()
+	cluster, _ := testenv.Temporal(t)
+	arguments := testenv.Histories(t, cluster, honest.ID)[1].GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetInput().GetPayloads()
 	key, err := store.Of(c).Run(ctx, honest.ID)
 	must(t, err)
 	// Under another key, its effect would not count as done already.
@@ -168,7 +168,7 @@ func TestHandMadeCheckpointIsRefused(t *testing.T) {
 		var failures []string
 		w.Await(func() bool {
 			failures = nil
-			for _, h := range rig.Histories(t, cluster, options.ID) {
+			for _, h := range testenv.Histories(t, cluster, options.ID) {
 				last := h.GetEvents()[len(h.GetEvents())-1]
 				if f := last.GetWorkflowExecutionFailedEventAttributes().GetFailure(); f != nil {
 					failures = append(failures, f.GetApplicationFailureInfo().GetType())

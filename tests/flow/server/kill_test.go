@@ -12,10 +12,10 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/fakemodel"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/tests/flow"
@@ -65,8 +65,8 @@ func serveUntilKilled(address, database, queue string) {
 func TestLabelsOutliveAKilledWorker(t *testing.T) {
 	w := &temporal{t: t}
 	database, queue := filepath.Join(t.TempDir(), "weir.db"), wire.NewID()
-	server, address := rig.Temporal(t)
-	c := rig.Client(t, database)
+	server, address := testenv.Temporal(t)
+	c := testenv.Client(t, database)
 	post, posted := counted("post", security.Public)
 	g, err := leaker(post)
 	must(t, err)
@@ -90,11 +90,11 @@ func TestLabelsOutliveAKilledWorker(t *testing.T) {
 	}
 	must(t, first.Process.Kill())
 	_ = first.Wait() // It reports the kill.
-	if len(rig.Histories(t, server, run.ID)) < 2 {
+	if len(testenv.Histories(t, server, run.ID)) < 2 {
 		t.Fatal("there was no checkpoint before the kill")
 	}
 
-	rig.Host(t, worker.Config{Client: c, TaskQueue: queue, Logger: quiet}, g)
+	testenv.Host(t, worker.Config{Client: c, TaskQueue: queue, Logger: quiet}, g)
 	// Denied, it shows the model nothing that could raise its context a second time.
 	w.client, w.id = server, run.ID
 	w.Signal([]byte(`{"id":"` + pending[0].ID + `","approve":false}`))

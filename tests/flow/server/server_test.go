@@ -15,9 +15,9 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/weir/weir/graph"
-	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/tests/flow"
 	"github.com/weir/weir/worker"
@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(workerVariable) != "" {
 		serveUntilKilled(os.Args[1], os.Args[2], os.Args[3])
 	}
-	rig.Main(m)
+	testenv.Main(m)
 }
 
 // TestScenarios plays each scenario in memory, on the server, and on it with a
@@ -65,7 +65,7 @@ func playEverywhere(t *testing.T, s flow.Scenario) {
 		if got := s.Play(t, w); !reflect.DeepEqual(got, want) {
 			t.Errorf("with CheckpointEvery %d:\n%q\nin memory:\n%q", every, got, want)
 		}
-		if runs := len(rig.Histories(t, w.client, w.id)); len(want.Steps) > 0 && (runs > 1) != (every == 1) {
+		if runs := len(testenv.Histories(t, w.client, w.id)); len(want.Steps) > 0 && (runs > 1) != (every == 1) {
 			t.Errorf("with CheckpointEvery %d, there were %d checkpoints", every, runs-1)
 		}
 		w.stop()
@@ -83,15 +83,15 @@ type temporal struct {
 }
 
 func (w *temporal) Host(g graph.Any, model *graph.Model, logger *slog.Logger) *store.Store {
-	w.client, _ = rig.Temporal(w.t)
-	w.config.Client, w.config.Model, w.config.Logger, w.config.TaskQueue = rig.Client(w.t, store.Memory), model, logger, wire.NewID()
-	w.graph, w.stop = g, rig.Host(w.t, w.config, g)
+	w.client, _ = testenv.Temporal(w.t)
+	w.config.Client, w.config.Model, w.config.Logger, w.config.TaskQueue = testenv.Client(w.t, store.Memory), model, logger, wire.NewID()
+	w.graph, w.stop = g, testenv.Host(w.t, w.config, g)
 	return store.Of(w.config.Client)
 }
 
 func (w *temporal) Restart() {
 	w.stop()
-	w.stop = rig.Host(w.t, w.config, w.graph)
+	w.stop = testenv.Host(w.t, w.config, w.graph)
 }
 
 func (w *temporal) Start(input json.RawMessage) string {
@@ -121,7 +121,7 @@ func (w *temporal) History() string {
 	if run, err := store.Of(w.config.Client).Run(w.t.Context(), w.id); err == nil && run.Status.Closed() {
 		_ = w.client.GetWorkflow(w.t.Context(), w.id, "").Get(w.t.Context(), nil) // Its last event holds its result or its failure.
 	}
-	return rig.HistoryText(w.t, w.client, w.id)
+	return testenv.HistoryText(w.t, w.client, w.id)
 }
 
 func must(t *testing.T, err error) {

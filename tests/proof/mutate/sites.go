@@ -18,7 +18,7 @@ import (
 const switchName = "WEIR_MUTANT"
 
 // packages are those that compute or enforce labels.
-var packages = []string{"security", "internal/spec", "internal/interp", "activities"}
+var packages = []string{"security", "internal/engine/spec", "internal/engine/interp", "activities"}
 
 // labelArgument gives, for each function that puts a label on something or
 // judges one, the argument that holds the label.

@@ -1,0 +1,91 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/internal/adapter/llm"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/security/token"
+)
+
+// An Activity performs one task of a run.
+type Activity func(context.Context, wire.Task) (wire.Result, error)
+
+// Env is all that a graph's activities use. Only Graph and Store are required.
+type Env struct {
+	Graph *spec.Graph
+	Store *store.Store
+	// Model serves the agents that have none of their own.
+	Model *spec.Model
+	// Tokens and Peers, which gives each graph's base URL, are for calling other graphs.
+	Tokens *token.Source
+	Peers  map[string]string
+	// Verifier checks the grants of signed approvals.
+	Verifier *token.Verifier
+	// SearchAttributes says that the cluster knows Weir's.
+	SearchAttributes bool
+	// CheckpointEvery is the number of tasks between checkpoints. Zero means the default.
+	CheckpointEvery int
+	// Stopping returns, inside an activity, a channel that is closed when the worker is told to stop.
+	Stopping func(context.Context) <-chan struct{}
+	Logger   *slog.Logger
+}
+
+// modelFor returns the model that serves p, and false if there is none.
+func (e Env) modelFor(p spec.Provider) (spec.Model, bool) {
+	own := p.Model
+	switch {
+	case own != nil && (own.BaseURL != "" || own.APIKey != ""):
+		return *own, true
+	case e.Model == nil || own == nil && p.Own: // No other provider stands in for one that a deploy removed.
+		return spec.Model{}, false
+	case own == nil:
+		return *e.Model, true
+	}
+	m := *own
+	m.BaseURL, m.APIKey, m.AzureAPIVersion, m.HTTPClient = e.Model.BaseURL, e.Model.APIKey, e.Model.AzureAPIVersion, e.Model.HTTPClient
+	if m.Name == "" {
+		m.Name = e.Model.Name
+	}
+	return m, true
+}
+
+// Check says what the graph needs and e lacks.
+func (e Env) Check() error {
+	var errs []error
+	if e.Graph.Node(e.Graph.Nodes[0].Name) == nil {
+		return errors.New("it was read from the store, and has no code to run")
+	}
+	for _, n := range e.Graph.Nodes {
+		if n.Agent == nil {
+			continue
+		}
+		for _, provider := range []spec.Provider{n.Agent.Model, n.Agent.Quarantined()} {
+			m, ok := e.modelFor(provider)
+			err := llm.Check(m)
+			if !ok {
+				err = errors.New("set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL for another provider")
+			}
+			if err != nil {
+				errs = append(errs, fmt.Errorf("the agent %q has no model that it can use: %w", n.Name, err))
+				break
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Graph.Tools)) {
+		if peer := e.Graph.Tools[name].Peer; peer != nil && (e.Tokens == nil || peer.URL == "" && e.Peers[peer.Graph] == "") {
+			errs = append(errs, fmt.Errorf("it calls the graph %s, so its worker needs credentials and that graph's URL", peer.Graph))
+		}
+	}
+	if e.Graph.Security.SignedApprovals && e.Verifier == nil {
+		errs = append(errs, errors.New("it has signed approvals, so its worker needs the auth service's URL to verify them"))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,84 @@
+package llm
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+)
+
+const maxResponse = 8 << 20
+
+var defaultClient = &http.Client{
+	Timeout: 10 * time.Minute,
+	Transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		ForceAttemptHTTP2:   true,
+		TLSHandshakeTimeout: 10 * time.Second,
+		IdleConnTimeout:     90 * time.Second,
+		// The default of two would make parallel agents reconnect on most turns.
+		MaxIdleConnsPerHost: 64,
+	},
+}
+
+// exchange is go-openai's HTTP client for one attempt. It completes the request
+// and keeps the response, since go-openai drops the headers of an error and
+// unknown fields, and fails on some providers' replies.
+type exchange struct {
+	model    spec.Model
+	messages []wire.Message
+
+	body    []byte
+	failure *Error
+}
+
+// Do implements openai.HTTPDoer.
+func (e *exchange) Do(req *http.Request) (*http.Response, error) {
+	if e.body, e.failure = e.send(req); e.failure != nil {
+		return nil, e.failure
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("{}"))}, nil
+}
+
+func (e *exchange) send(req *http.Request) ([]byte, *Error) {
+	body, err := fill(req.Body, e.model, e.messages)
+	if err != nil {
+		return nil, newError(BadRequest, err.Error())
+	}
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+
+	// A redirect would take the conversation, and Azure's key header, to a host
+	// that nobody chose.
+	client := *cmp.Or(e.model.HTTPClient, defaultClient)
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	resp, err := client.Do(req)
+	if err != nil {
+		if wrapped, ok := errors.AsType[*url.Error](err); ok {
+			err = wrapped.Err // The URL may hold credentials.
+		}
+		return nil, newError(Unreachable, err.Error())
+	}
+	defer func() { _ = resp.Body.Close() }()
+
+	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse+1))
+	switch {
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		failure := classify(resp.StatusCode, answer)
+		failure.RetryAfter = retryAfter(resp.Header, time.Now())
+		return nil, failure
+	case err != nil:
+		return nil, newError(Unreachable, err.Error())
+	case len(answer) > maxResponse:
+		return nil, &Error{Kind: Unreadable, Detail: fmt.Sprintf("the reply is larger than the limit of %d bytes", maxResponse)}
+	}
+	return answer, nil
+}

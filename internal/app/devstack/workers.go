@@ -1,0 +1,110 @@
+package devstack
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/weir/weir/graph"
+	"github.com/weir/weir/internal/app/serve"
+	"github.com/weir/weir/internal/app/telemetry"
+	"github.com/weir/weir/internal/demo/shipped"
+	"github.com/weir/weir/security/token"
+	"github.com/weir/weir/worker"
+)
+
+// A hostedGraph is a graph with what only its own worker gets.
+type hostedGraph struct {
+	graph  graph.Any
+	tokens *token.Source
+	model  *graph.Model
+}
+
+// shippedGraphs builds the shipped agents, on the offline model if none is configured.
+func (s *Stack) shippedGraphs(repo string) (hosted []hostedGraph, err error) {
+	standIn := shipped.OfflineModel()
+	s.OfflineModel = standIn != nil
+	for _, name := range shipped.Names() {
+		t := hostedGraph{model: standIn}
+		if client := shipped.ClientOf(name); client != "" {
+			if t.tokens, err = signIn(s.config.Folder, s.Auth, client); err != nil {
+				return nil, err
+			}
+		}
+		t.graph, err = shipped.Graph(name, shipped.Config{SupplierURL: s.Supplier, Tokens: t.tokens, RepoDir: repo, SignedApprovals: s.config.SignedApprovals})
+		if err != nil {
+			return nil, err
+		}
+		s.onClose(t.graph.Close)
+		hosted = append(hosted, t)
+	}
+	return hosted, nil
+}
+
+// API returns the graphs' HTTP API, with the process's metrics beside it.
+func API(config worker.Config, graphs ...graph.Any) (http.Handler, error) {
+	handler, err := worker.Handler(config, graphs...)
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/", handler)
+	mux.Handle("GET /metrics", telemetry.Metrics())
+	return mux, nil
+}
+
+// host serves the HTTP API of the hosted and the configured graphs, and starts their workers.
+func (s *Stack) host(ctx context.Context, api *serve.Server, hosted []hostedGraph) (err error) {
+	for _, g := range s.config.Graphs {
+		t := hostedGraph{graph: g}
+		if peersOf(g) != nil {
+			if t.tokens, err = signIn(s.config.Folder, s.Auth, clientOf(g)); err != nil {
+				return err
+			}
+		}
+		// First, so that one that cannot be hosted fails before any kept run has moved.
+		hosted = slices.Insert(hosted, 0, t)
+	}
+	config := worker.Config{Client: s.Client, Verifier: s.verifier, Peers: map[string]string{}, InboxURL: s.Console, Logger: s.config.Logger}
+	if config.Notify, err = worker.WebhookFromEnv(); err != nil {
+		return ConfigError{err}
+	}
+	var graphs []graph.Any
+	for _, t := range hosted {
+		graphs, config.Peers[t.graph.Name()] = append(graphs, t.graph), api.URL
+	}
+	if api.URL != s.Agents { // The rest are at the HTTP API of the stack that was joined.
+		for _, g := range graphs {
+			for _, peer := range peersOf(g) {
+				if config.Peers[peer] == "" {
+					config.Peers[peer] = s.Agents
+				}
+			}
+		}
+	}
+	handler, err := API(config, graphs...)
+	if err != nil {
+		return err
+	}
+	s.serve(api, handler)
+
+	var stops []func()
+	s.onClose(func() error {
+		var draining sync.WaitGroup
+		for _, stop := range stops {
+			draining.Go(stop)
+		}
+		draining.Wait()
+		return nil
+	})
+	for _, t := range hosted {
+		config.Tokens, config.Model = t.tokens, t.model
+		stop, err := worker.Start(ctx, config, t.graph)
+		if err != nil {
+			return err
+		}
+		stops = append(stops, stop)
+	}
+	return nil
+}

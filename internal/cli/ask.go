@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/starter"
+)
+
+// typed gives the terminal's lines. Reading starts at the first question, so
+// that a run in the background is not stopped for it before.
+var typed = sync.OnceValue(func() <-chan string {
+	lines := make(chan string)
+	go func() {
+		defer close(lines)
+		for in := bufio.NewScanner(os.Stdin); in.Scan(); {
+			lines <- in.Text()
+		}
+	}()
+	return lines
+})
+
+// ask shows an approval, and returns once it is decided, here or anywhere else.
+func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
+	if err := f.log.approval(approval); err != nil {
+		return err
+	}
+	if !isTerminal(os.Stdin) {
+		f.log.line("There is no terminal to ask, so this call is denied. To decide later, use weir dev and weir start.")
+		return f.answer(ctx, approval, unasked("no terminal to ask"))
+	}
+	at, _ := endpoints()
+	if err := f.log.howToDecide(approval, at); err != nil {
+		return err
+	}
+
+	// What was typed before the question appeared is no answer to it.
+	question, asked := time.After(150*time.Millisecond), false
+	prompt := func() { fmt.Fprint(f.log, f.log.paint(bold, "Approve "+approval.Tool+"? [y/n] ")) }
+	poll := time.NewTicker(200 * time.Millisecond)
+	defer poll.Stop()
+	for {
+		select {
+		case <-question:
+			asked = true
+			prompt()
+		case line, open := <-typed():
+			switch word := strings.ToLower(strings.TrimSpace(line)); {
+			case !open:
+				f.log.line("\nThe terminal's input has ended, so this call is denied.")
+				return f.answer(ctx, approval, unasked("the terminal's input ended"))
+			case !asked:
+			case word == "y" || word == "yes":
+				return f.answer(ctx, approval, decision{approve: true, by: username()})
+			case word == "n" || word == "no":
+				return f.answer(ctx, approval, decision{by: username()})
+			default:
+				prompt()
+			}
+		case <-poll.C:
+			now, err := f.client.Approval(ctx, approval.ID)
+			if err != nil {
+				return err
+			}
+			if now.Status != string(wire.Pending) {
+				f.log.line("\n%s\n", decided(now))
+				return nil
+			}
+			if gone(f.temporal) {
+				f.log.line("")
+				return errStopped
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// unasked is the denial that the command gives when nobody can answer.
+func unasked(why string) decision { return decision{by: "weir run", note: why, automatic: true} }
+
+// answer sends a decision. That another came first is no failure.
+func (f *follower) answer(ctx context.Context, approval starter.Approval, d decision) error {
+	err := decide(ctx, f.client, approval, d)
+	if errors.Is(err, starter.ErrAlreadyDecided) || errors.Is(err, starter.ErrExpired) || errors.Is(err, starter.ErrUnconfirmed) {
+		f.log.line("Your answer has not applied: %s.", err)
+		err = nil
+	}
+	if err != nil && gone(f.temporal) {
+		return errStopped
+	}
+	f.log.line("")
+	return err
+}
+
+// decided says what became of an approval.
+func decided(a starter.Approval) string {
+	switch {
+	case a.By == "":
+		return fmt.Sprintf("Approval %s of %s: %s.", a.ID, a.Tool, a.Status)
+	case a.Verified:
+		return fmt.Sprintf("Approval %s of %s: %s by %s.", a.ID, a.Tool, a.Status, a.By)
+	}
+	return fmt.Sprintf("Approval %s of %s: %s by %s (unverified).", a.ID, a.Tool, a.Status, a.By)
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/starter"
+)
+
+func auditCommand(a *app) *cobra.Command {
+	var (
+		sinceFlag string
+		since     time.Time
+		lines     bool
+	)
+	cmd := &cobra.Command{
+		Use:   "audit [RUN]",
+		Short: "List every decision about a call, in one run or in all",
+		Example: `  weir audit trip-1
+  weir audit --since 24h --jsonl`,
+		Args:              takes("[RUN]"),
+		ValidArgsFunction: completeRuns(func(starter.Status) bool { return true }),
+		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if lines && a.json {
+				return usagef("give either --json or --jsonl")
+			}
+			if cmd.Flags().Changed("since") {
+				since, err = parseSince(sinceFlag, time.Now())
+			}
+			return err
+		},
+		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
+			records, err := c.Audit(ctx, first(args), since)
+			if err != nil {
+				return err
+			}
+			if !lines {
+				return a.emit(records, func() { a.auditTable(records) })
+			}
+			for _, r := range records {
+				if err := a.out.json(r, ""); err != nil {
+					return err
+				}
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&sinceFlag, "since", "", "only records since an age (24h, 7d), a date or an RFC 3339 time")
+	cmd.Flags().BoolVar(&lines, "jsonl", false, "print JSON Lines: one record on each line")
+	return cmd
+}
+
+func (a *app) auditTable(records []starter.AuditRecord) {
+	if len(records) == 0 {
+		a.log.line("No audit records.")
+		return
+	}
+	var rows [][]string
+	for _, r := range records {
+		var violations []string
+		for _, v := range r.Violations {
+			name := string(safely("%s", v.Kind))
+			if v.Argument != "" {
+				name += "(" + v.Argument + ")"
+			}
+			violations = append(violations, name)
+		}
+		by := r.By
+		if by != "" && !r.Verified {
+			by = "(unverified) " + by
+		}
+		rows = append(rows, []string{when(r.Time), r.Run, r.Tool, r.Outcome, r.Label.String(), orDash(violations...), orDash(by), orDash(r.Note)})
+	}
+	a.out.table([]string{"TIME", "RUN", "TOOL", "OUTCOME", "LABEL", "VIOLATIONS", "BY", "NOTE"}, rows)
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/app/devstack"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/local"
+	"github.com/weir/weir/security/token"
+	"github.com/weir/weir/starter"
+)
+
+func approvalsCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "approvals [RUN]",
+		Short: "List the calls that wait for a decision, with their arguments and why",
+		Example: `  weir approvals
+  weir approvals trip-1 --json`,
+		Args:              takes("[RUN]"),
+		ValidArgsFunction: completeRuns(func(s starter.Status) bool { return !s.Closed() }),
+	}
+	page := addPaging(cmd)
+	cmd.RunE = withClient(func(ctx context.Context, c *starter.Client, args []string) error {
+		requested := page.request(a)
+		approvals, err := c.Approvals(ctx, first(args), requested)
+		if err != nil {
+			return err
+		}
+		approvals, more := cut(approvals, requested)
+		defer page.sayMore(a, more)
+		if a.json {
+			return a.out.json(approvals, "  ")
+		}
+		if len(approvals) == 0 {
+			a.log.line("No call is waiting for a decision.")
+		}
+		return a.out.approvals(approvals)
+	})
+	return cmd
+}
+
+func (p *printer) approvals(approvals []starter.Approval) error {
+	at, _ := endpoints()
+	for _, approval := range approvals {
+		if err := errors.Join(p.approval(approval), p.howToDecide(approval, at)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func decideCommand(approve bool, verb, short string) func(*app) *cobra.Command {
+	return func(a *app) *cobra.Command {
+		var by, note string
+		cmd := &cobra.Command{
+			Use:   verb + " ID",
+			Short: short,
+			Long: short + `. ID is the approval's, as weir approvals lists it.
+
+With WEIR_CLIENT_ID and WEIR_CLIENT_SECRET set, the auth service signs the
+decision, and the audit log has that client's name as verified.`,
+			Example:           "  weir " + verb + ` ID --note "asked the guest"`,
+			Args:              takes("ID"),
+			ValidArgsFunction: completeApprovals,
+			RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
+				approval, err := c.Approval(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				if err := decide(ctx, c, approval, decision{approve: approve, by: cmp.Or(by, username()), note: note}); err != nil {
+					return err
+				}
+				if approval, err = c.Approval(ctx, approval.ID); err != nil {
+					return err
+				}
+				return a.emit(approval, func() {
+					a.out.line("%s", decided(approval))
+					a.log.line("To follow the run: %s", shell("weir", "show", approval.Run, "--wait"))
+				})
+			}),
+		}
+		cmd.Flags().StringVar(&note, "note", "", "a remark for the audit log; it also stays in Temporal's history")
+		cmd.Flags().StringVar(&by, "by", "", "who decides, unless the decision is signed (default: your user name)")
+		return cmd
+	}
+}
+
+type decision struct {
+	approve  bool
+	by, note string
+	// automatic says that no person made it, so it is signed only if the graph demands that.
+	automatic bool
+}
+
+// decide sends a decision, with a grant if there is an approver to get one as.
+func decide(ctx context.Context, c *starter.Client, approval starter.Approval, d decision) error {
+	options := []starter.DecideOption{starter.By(d.by), starter.Note(d.note)}
+	sign := approval.Status == string(wire.Pending) && (approval.Signed || !d.automatic)
+	if _, _, err := c.Temporal(); err == nil && sign { // Otherwise the client has the better message.
+		source, err := approver(approval.Signed)
+		if err != nil {
+			return err
+		}
+		if source != nil {
+			grant, err := source.Grant(ctx, token.Decision{Run: approval.Run, Approval: approval.ID, Approve: d.approve})
+			if err != nil {
+				return fmt.Errorf("nothing was decided, since the auth service gave no grant (an approver needs the scope %s): %w", token.ScopeDecide, err)
+			}
+			options = append(options, starter.Grant(grant))
+		}
+	}
+	if d.approve {
+		return c.Approve(ctx, approval.ID, options...)
+	}
+	return c.Deny(ctx, approval.ID, options...)
+}
+
+// approver returns the client that the environment names or, if one is required, weir dev's. It may be nil.
+func approver(required bool) (*token.Source, error) {
+	id := os.Getenv("WEIR_CLIENT_ID")
+	secret, err := local.Setting("WEIR_CLIENT_SECRET")
+	if err != nil {
+		return nil, usageError{err}
+	}
+	at, _ := endpoints()
+	address, err := authURL()
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case id == "" && secret == "" && !required:
+		return nil, nil
+	case id == "" && secret == "" && at.Auth != "":
+		return devstack.Approver(local.FromEnv(), at.Auth)
+	case id == "" || secret == "":
+		return nil, usagef("a signed decision needs both WEIR_CLIENT_ID and WEIR_CLIENT_SECRET (or WEIR_CLIENT_SECRET_FILE), of a client with the scope %s", token.ScopeDecide)
+	case address == "":
+		return nil, usagef("set WEIR_AUTH_URL to the auth service that knows the client %s", id)
+	}
+	return token.NewSource(token.Credentials{AuthURL: address, ClientID: id, ClientSecret: secret}), nil
+}
+
+func username() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return "weir"
+}

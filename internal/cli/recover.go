@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/starter"
+)
+
+func resumeCommand(a *app) *cobra.Command {
+	var how starter.Resumption
+	var result string
+	cmd := &cobra.Command{
+		Use:   "resume RUN",
+		Short: "Continue a stalled run, with its labels intact",
+		Long: `Continue a stalled run, with its labels intact.
+
+With no flag, the stalled steps are tried again. If a tool's outcome is unknown,
+find out first whether it took effect, and say so with --result or --failed.`,
+		Example: `  weir resume trip-1
+  weir resume trip-1 --result '{"id": "r-17"}'
+  weir resume trip-1 --failed --stall 2`,
+		Args:              takes("RUN"),
+		ValidArgsFunction: completeRuns(func(s starter.Status) bool { return s == starter.Stalled }),
+		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if !cmd.Flags().Changed("result") {
+				return nil
+			}
+			if how.Failed {
+				return usagef("give either --result or --failed")
+			}
+			if how.Result, err = readArgument("--result", result, spec.MaxResult); err == nil && len(how.Result) == 0 {
+				return usagef("--result is empty: give the JSON that the tool would have returned")
+			}
+			return err
+		},
+		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
+			if err := c.Resume(ctx, args[0], how); err != nil {
+				return err
+			}
+			return a.acknowledge(ctx, c, args[0], "Resumed %s.")
+		}),
+	}
+	cmd.Flags().StringVar(&result, "result", "", "the step took effect, and gave this `JSON` (or @FILE)")
+	cmd.Flags().BoolVar(&how.Failed, "failed", false, "the step had no effect, and is not to be tried again")
+	cmd.Flags().StringVar(&how.Stall, "stall", "", "the `ID` of the stall that is meant, if there are several")
+	return cmd
+}
+
+func cancelCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:               "cancel RUN",
+		Short:             "Stop a run, and compensate what it did",
+		Example:           "  weir cancel trip-1",
+		Args:              takes("RUN"),
+		ValidArgsFunction: completeRuns(func(s starter.Status) bool { return !s.Closed() }),
+		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
+			if err := c.Cancel(ctx, args[0]); err != nil {
+				return err
+			}
+			return a.acknowledge(ctx, c, args[0], "Cancelling %s: it awaits effects in flight, then compensates.")
+		}),
+	}
+}
+
+// acknowledge prints a run that has just been told something.
+func (a *app) acknowledge(ctx context.Context, c *starter.Client, id, format string) error {
+	run, err := c.Run(ctx, id)
+	if err != nil {
+		return err
+	}
+	return a.emit(run, func() {
+		a.out.line(format, id)
+		a.log.line("To follow it: %s", shell("weir", "show", id, "--wait"))
+	})
+}
+
+func forgetCommand(a *app) *cobra.Command {
+	var olderThan string
+	var age time.Duration
+	cmd := &cobra.Command{
+		Use:   "forget RUN | --older-than AGE",
+		Short: "Erase the content of runs that have ended; their steps and audit records stay",
+		Long: `Erase from the store the input, transcripts, arguments and results of runs that
+have ended. Their steps and audit records stay, and so may public values of up to
+1 KiB, which Temporal's history holds too. A run of a graph that they called is a
+run of its own, and has to be forgotten separately.`,
+		Example: `  weir forget trip-1
+  weir forget --older-than 30d`,
+		Args:              takes("[RUN]"),
+		ValidArgsFunction: completeRuns(starter.Status.Closed),
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("older-than") == (len(args) == 1) {
+				return usagef("give either a run or --older-than")
+			}
+			var ok bool
+			if age, ok = parseAge(olderThan); !ok && len(args) == 0 {
+				return usagef("--older-than %q is not an age such as 90m, 24h or 30d", olderThan)
+			}
+			return nil
+		},
+		RunE: withClient(func(ctx context.Context, c *starter.Client, ids []string) (err error) {
+			if len(ids) == 1 {
+				err = c.Forget(ctx, ids[0])
+			} else {
+				ids, err = c.ForgetBefore(ctx, time.Now().Add(-age))
+			}
+			if err != nil {
+				return err
+			}
+			return a.emit(map[string][]string{"forgotten": ids}, func() {
+				for _, id := range ids {
+					a.out.line("%s", id)
+				}
+				a.log.line("Erased the content of %s, but for short public values.", count(len(ids), "run"))
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&olderThan, "older-than", "", "every run that ended longer ago than `AGE`, such as 24h or 30d")
+	return cmd
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/starter"
+)
+
+var statuses = []string{
+	string(starter.Running), string(starter.Waiting), string(starter.Stalled),
+	string(starter.Completed), string(starter.Failed), string(starter.Cancelled),
+}
+
+func runsCommand(a *app) *cobra.Command {
+	var filter starter.Filter
+	cmd := &cobra.Command{
+		Use:     "runs",
+		Short:   "List runs, newest first",
+		Example: "  weir runs --status waiting",
+		Args:    cobra.NoArgs,
+		PreRunE: func(*cobra.Command, []string) error {
+			if filter.Status != "" && !slices.Contains(statuses, string(filter.Status)) {
+				return usagef("--status %q is not one of %s", filter.Status, orDash(statuses...))
+			}
+			return nil
+		},
+	}
+	page := addPaging(cmd)
+	cmd.RunE = withClient(func(ctx context.Context, c *starter.Client, _ []string) error {
+		filter.Page = page.request(a)
+		runs, err := c.Runs(ctx, filter)
+		if err != nil {
+			return err
+		}
+		runs, more := cut(runs, filter.Page)
+		defer page.sayMore(a, more)
+		return a.emit(runs, func() {
+			var rows [][]string
+			for _, r := range runs {
+				rows = append(rows, []string{r.ID, r.Graph, string(r.Status), r.Label.String(), when(r.Started)})
+			}
+			if rows == nil {
+				a.log.line("No runs.")
+				return
+			}
+			a.out.table([]string{"RUN", "GRAPH", "STATUS", "LABEL", "STARTED"}, rows)
+		})
+	})
+	cmd.Flags().StringVar(&filter.Graph, "graph", "", "only runs of this graph")
+	cmd.Flags().StringVar((*string)(&filter.Status), "status", "", "only runs that are "+orDash(statuses...))
+	_ = cmd.RegisterFlagCompletionFunc("graph", completeGraphs)
+	_ = cmd.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+// A report is all that is known of a run.
+type report struct {
+	starter.Run
+	Tokens struct {
+		Input  int `json:"input"`
+		Output int `json:"output"`
+	} `json:"tokens"`
+	Approvals []starter.Approval `json:"approvals"`
+	Steps     []step             `json:"steps"`
+
+	family []member
+}
+
+func readReport(ctx context.Context, c *starter.Client, id string) (r report, err error) {
+	if r.family, err = family(ctx, c, id); err != nil {
+		return r, err
+	}
+	r.Run = r.family[0].Run
+	if r.Steps, err = (trail{}).news(ctx, c, r.family); err != nil {
+		return r, err
+	}
+	for _, s := range r.Steps {
+		r.Tokens.Input += s.InputTokens
+		r.Tokens.Output += s.OutputTokens
+	}
+	r.Approvals, err = c.Approvals(ctx, id, starter.Page{})
+	return r, err
+}
+
+// failure is nil only for a run that completed.
+func (r report) failure() error {
+	if r.Status == starter.Completed {
+		return nil
+	} else if !r.Status.Closed() {
+		return fmt.Errorf("run %s has stalled, with all its work kept", r.ID)
+	}
+	return &starter.RunError{Run: r.Run}
+}
+
+func showCommand(a *app) *cobra.Command {
+	var wait bool
+	cmd := &cobra.Command{
+		Use:   "show RUN",
+		Short: "Show a run: its steps, labels and tokens, its output or what it waits for",
+		Example: `  weir show trip-1
+  weir show trip-1 --wait --json`,
+		Args:              takes("RUN"),
+		ValidArgsFunction: completeRuns(func(starter.Status) bool { return true }),
+		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
+			if wait {
+				if err := a.await(ctx, c, args[0]); err != nil {
+					return err
+				}
+			}
+			r, err := readReport(ctx, c, args[0])
+			if err != nil {
+				return err
+			}
+			if a.json {
+				err = a.out.json(r, "  ")
+			} else {
+				err = a.out.report(r)
+			}
+			if err == nil && wait {
+				return r.failure()
+			}
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the run ends or stalls, and exit with 1 unless it completed")
+	return cmd
+}
+
+// await waits until a run ends or stalls, and says meanwhile which approvals it needs.
+func (a *app) await(ctx context.Context, c *starter.Client, id string) error {
+	f := newFollower(a, c, id)
+	f.quiet = true
+	f.decide = func(_ context.Context, approval starter.Approval) error {
+		a.log.line("Waiting for a decision on %s: %s", approval.Tool, shell("weir", "approvals", id))
+		return nil
+	}
+	return f.follow(ctx)
+}
+
+func (p *printer) report(r report) error {
+	at, running := endpoints()
+	p.line("Run      %s", r.ID)
+	p.line("Graph    %s", r.Graph)
+	p.line("Status   %s", p.status(r.Status))
+	p.line("Label    %s", p.label(r.Label))
+	if r.Caller != "" {
+		p.line("Caller   %s", r.Caller)
+	}
+	p.line("Started  %s", when(r.Started))
+	p.line("Updated  %s", when(r.Updated))
+	p.line("Tokens   %d in, %d out", r.Tokens.Input, r.Tokens.Output)
+	if at.TemporalUI != "" {
+		p.line("History  %s", historyURL(at, r.ID))
+	}
+	p.line("")
+	for _, s := range r.Steps {
+		p.step(s)
+	}
+	for _, m := range r.family {
+		if m.depth > 0 {
+			p.line("\nIt waits for run %s of %s, which is %s.", m.ID, m.Graph, p.status(m.Status))
+		}
+		if m.Delay != "" {
+			p.line("\n%s is delayed, and goes on by itself: %s", m.ID, m.Delay)
+		}
+	}
+	if err := p.approvals(r.Approvals); err != nil {
+		return err
+	}
+	p.stalls(r.family)
+	if !r.Status.Closed() && !running {
+		p.line("\nIt goes on only while weir dev is running.")
+	}
+	return p.result(r.Run, p)
+}

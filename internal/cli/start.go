@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/graph"
+	"github.com/weir/weir/graph/yamlgraph"
+	"github.com/weir/weir/internal/demo/shipped"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
+	"github.com/weir/weir/starter"
+)
+
+const maxID = 255
+
+// A request is what run and start are asked to start.
+type request struct {
+	files     []string
+	inputFlag string
+	id        string
+
+	graph graph.Any
+	input json.RawMessage
+}
+
+func (r *request) addFlags(cmd *cobra.Command) {
+	addFiles(cmd, &r.files)
+	cmd.Flags().StringVar(&r.inputFlag, "input", "", "the graph's input: `JSON`, @FILE, or @- for standard input")
+	cmd.Flags().StringVar(&r.id, "id", "", "the run's `ID`, which can be used only once (default: a random one)")
+	cmd.Args, cmd.ValidArgsFunction = takes("[GRAPH]"), completeGraphs
+}
+
+// resolve finds the graph and validates the input, before anything is started.
+func (r *request) resolve(ctx context.Context, name string) error {
+	if len(r.id) > maxID || text.Visible(r.id) != r.id || strings.HasPrefix(r.id, "-") {
+		return usagef("--id may have up to %d bytes of visible text, and not start with a dash", maxID)
+	}
+	loaded, err := load(ctx, r.files, yamlgraph.Offline())
+	if err != nil {
+		return err
+	}
+	defer closeAll(loaded)
+	if r.graph, err = declared(ctx, name, loaded); err != nil {
+		return err
+	}
+	if r.inputFlag == "" {
+		return usagef("--input is missing: give the input of %s as JSON, or as @FILE", r.graph.Name())
+	}
+	if r.input, err = readArgument("--input", r.inputFlag, spec.MaxInput); err != nil {
+		return err
+	}
+	if _, _, err := spec.Of(r.graph).Accept(r.input); err != nil {
+		// A field's name may hold a line break, which the message must not.
+		return usagef("the input of %s is not valid: %s", r.graph.Name(), safely("%s", err))
+	}
+	return nil
+}
+
+func (r *request) start(ctx context.Context, c *starter.Client) (string, error) {
+	id, err := c.StartJSON(ctx, r.graph, r.input, starter.ID(r.id))
+	if errors.Is(err, starter.ErrExists) {
+		err = fmt.Errorf("%w; choose another --id, or see it with %s", err, shell("weir", "show", r.id))
+	}
+	return id, err
+}
+
+// sayIfOffline tells the user when the run's model is not a real one.
+func (r *request) sayIfOffline(a *app) {
+	if at, _ := endpoints(); at.OfflineModel && slices.Contains(shipped.Names(), r.graph.Name()) {
+		a.log.line("%s", a.log.paint(dim, offlineNotice))
+	}
+}
+
+func startCommand(a *app) *cobra.Command {
+	var r request
+	cmd := &cobra.Command{
+		Use:   "start GRAPH --input JSON|@FILE",
+		Short: "Start a run in the background, and print its id",
+		Long: `Start a run in the background, and print its id.
+
+It needs weir dev, or an outside Temporal, and a worker that hosts the graph.
+Here -f only gives the declarations that the input is validated by.`,
+		Example: "  weir start booking --input @examples/lisbon.json --id trip-1",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			if err := r.resolve(ctx, first(args)); err != nil {
+				return err
+			}
+			if _, running := endpoints(); !running {
+				return fmt.Errorf("%w: start it, or use weir run, which needs no server", starter.ErrNotRunning)
+			}
+			c, err := starter.Dial(ctx)
+			if err != nil {
+				return err
+			}
+			defer c.Close()
+			id, err := r.start(ctx, c)
+			if err != nil {
+				return err
+			}
+			r.sayIfOffline(a)
+			if _, err := c.Graph(ctx, r.graph.Name()); errors.Is(err, starter.ErrNotFound) {
+				a.log.line("No worker has hosted %s yet, so the run waits for one. Give its file to weir dev or weir worker.", r.graph.Name())
+			}
+			return a.emit(map[string]string{"id": id, "graph": r.graph.Name()}, func() { a.out.line("%s", id) })
+		},
+	}
+	r.addFlags(cmd)
+	return cmd
+}

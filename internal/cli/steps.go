@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/starter"
+)
+
+// A step is a line of progress of a run, or of a run that it called.
+type step struct {
+	Run string `json:"run"`
+	// Depth is 0 in the run itself, and 1 in a graph that it called.
+	Depth int `json:"depth"`
+	starter.Step
+}
+
+// A trail reads the steps of a run and its callees, each once.
+type trail map[string]int
+
+// next returns the steps that are new, with a callee's before the one that ends its call.
+func (t trail) next(ctx context.Context, c *starter.Client, id string, depth int) ([]step, error) {
+	own, err := c.Steps(ctx, id, t[id])
+	if err != nil {
+		return nil, err
+	}
+	steps := []step{}
+	for _, s := range own {
+		t[id] = s.Seq
+		if s.Callee != "" && depth < spec.MaxCallDepth {
+			called, err := t.next(ctx, c, s.Callee, depth+1)
+			if err != nil && !errors.Is(err, starter.ErrNotFound) { // Its graph may have another store.
+				return nil, err
+			}
+			steps = append(steps, called...)
+		}
+		steps = append(steps, step{id, depth, s})
+	}
+	return steps, nil
+}
+
+// A member is a run, or one that it is waiting for.
+type member struct {
+	starter.Run
+	depth int
+}
+
+// family returns a run, then the runs that it is waiting for. Of one in another
+// store, only the id, graph and status are known.
+func family(ctx context.Context, c *starter.Client, id string) ([]member, error) {
+	run, err := c.Run(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	all, seen := []member{{run, 0}}, map[string]bool{id: true}
+	for i := 0; i < len(all); i++ {
+		for _, callee := range all[i].Callees {
+			if seen[callee.ID] {
+				continue
+			}
+			seen[callee.ID] = true
+			run, err := c.Run(ctx, callee.ID)
+			if errors.Is(err, starter.ErrNotFound) {
+				run = starter.Run{ID: callee.ID, Graph: callee.Graph, Status: callee.Status}
+			} else if err != nil {
+				return nil, err
+			}
+			all = append(all, member{run, all[i].depth + 1})
+		}
+	}
+	return all, nil
+}
+
+func (m member) elsewhere() bool { return m.Started.IsZero() }
+
+// stalled reports whether this is the run to resume. Its caller's status follows a moment later.
+func (m member) stalled() bool {
+	return len(m.Stalls) > 0 || m.elsewhere() && m.Status == starter.Stalled
+}
+
+// news returns the steps of a family that are new.
+func (t trail) news(ctx context.Context, c *starter.Client, all []member) ([]step, error) {
+	steps := []step{}
+	for _, m := range all {
+		if m.elsewhere() {
+			continue
+		}
+		more, err := t.next(ctx, c, m.ID, m.depth)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, more...)
+	}
+	return steps, nil
+}
+
+var eventColours = map[wire.Event]string{
+	wire.EventFailed: red, wire.EventRefused: red, wire.EventStalled: red,
+	wire.EventHeld: yellow, wire.EventRetrying: yellow, wire.EventApproved: green, wire.EventSkipped: dim,
+}
+
+func (p *printer) step(s step) {
+	name := s.Node
+	if s.Tool != "" && s.Tool != s.Node {
+		name += " > " + s.Tool
+	}
+	var notes []string
+	if s.Note != "" {
+		notes = append(notes, s.Note)
+	}
+	if len(s.Rules) > 0 {
+		notes = append(notes, "flagged: "+strings.Join(s.Rules, ", "))
+	}
+	if s.InputTokens+s.OutputTokens > 0 {
+		notes = append(notes, fmt.Sprintf("%d tokens in, %d out", s.InputTokens, s.OutputTokens))
+	}
+	rest := p.label(s.Label)
+	if len(notes) > 0 {
+		const widest = len("untrusted/user_identity")
+		rest = safely("%s%s  %s", rest, strings.Repeat(" ", max(0, widest-len(s.Label.String()))), strings.Join(notes, "; "))
+	}
+	p.line("  %s  %-32s %s %s", p.paint(dim, s.Time.Local().Format(time.TimeOnly)), strings.Repeat("| ", s.Depth)+name,
+		p.paint(eventColours[wire.Event(s.Event)], fmt.Sprintf("%-11s", s.Event)), rest)
+}

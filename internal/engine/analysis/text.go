@@ -1,0 +1,135 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/text"
+	"github.com/weir/weir/security"
+)
+
+// String returns the outcome in words.
+func (o Outcome) String() string {
+	if o == DryRun {
+		return "runs (dry run)"
+	}
+	return strings.ReplaceAll(string(o), "_", " ")
+}
+
+// String names the source.
+func (s Source) String() string {
+	switch {
+	case s.Kind == FromError:
+		return "an error of " + cmp.Or(s.Tool, "the model of "+s.Node)
+	case s.Kind == FromQuarantine:
+		return spec.QuarantineTool + " in " + s.Node
+	case s.Field != "":
+		return cmp.Or(s.Tool, string(s.Kind)) + "." + s.Field
+	}
+	return cmp.Or(s.Tool, string(s.Kind))
+}
+
+// incidental sources are in nearly every graph, whatever it declares.
+func (s Source) incidental() bool { return s.Kind == FromError || s.Kind == FromQuarantine }
+
+func (s Sink) title() string {
+	switch {
+	case s.Tool == wire.ModelSink:
+		return s.Node + " > its model"
+	case s.Kind == ToGraph:
+		return s.Node + " > graph " + s.Tool
+	case s.Node == s.Tool:
+		return s.Tool
+	}
+	return s.Node + " > " + s.Tool
+}
+
+// WriteText writes the report for a person at a terminal.
+func (r Report) WriteText(w io.Writer) error {
+	var b strings.Builder
+	line := func(format string, args ...any) { b.WriteString(text.Visible(fmt.Sprintf(format, args...)) + "\n") }
+	line("%s: where untrusted and non-public data can go", r.Graph)
+	overHTTP := map[Outcome][]string{}
+	for _, s := range r.Sinks {
+		line("")
+		s.writeText(line)
+		if s.OverHTTP != nil && s.OverHTTP.Outcome != s.Outcome {
+			overHTTP[s.OverHTTP.Outcome] = append(overHTTP[s.OverHTTP.Outcome], s.title())
+		}
+	}
+	line("")
+	line("The result is at most %s.", r.Result)
+	if len(overHTTP) > 0 {
+		but := ""
+		if len(r.TrustedCallers) > 0 {
+			but = " but " + strings.Join(r.TrustedCallers, ", ")
+		}
+		line("")
+		line("Every HTTP caller%s is untrusted. In a run that one starts:", but)
+		for _, o := range []Outcome{Blocked, MayBlock, AlwaysAsks, MayAsk, DryRun} {
+			if titles := overHTTP[o]; titles != nil {
+				line("  %s: %s", o, strings.Join(titles, ", "))
+			}
+		}
+	}
+	for _, warning := range r.Warnings {
+		line("")
+		line("Warning: %s.", warning.Message)
+	}
+	line("")
+	line("Declarations do not show these, which can add violations:")
+	for _, unseen := range r.Unseen {
+		line("  %s", unseen)
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func (s Sink) writeText(line func(string, ...any)) {
+	checked := ""
+	if s.Checked {
+		checked = " (has a check)"
+	}
+	line("%s: %s%s", s.title(), s.Outcome, checked)
+	// Paths that need no second look share a line with those that end alike.
+	var endings []string
+	sources := map[string][]string{}
+	for _, p := range s.Paths {
+		ending, stopped := p.Why, len(p.Violations) > 0
+		switch {
+		case stopped && !p.Source.incidental():
+			way := strings.Join(append([]string{p.Source.String()}, p.Via...), " > ")
+			line("  from %s (%s): %s, for %s", way, p.Label, p.Outcome, kinds(p.Violations))
+			line("    %s", p.Why)
+			continue
+		case stopped:
+			ending = p.Outcome.String() + ", since that text is untrusted"
+		case p.Source.incidental():
+			continue
+		}
+		if sources[ending] == nil {
+			endings = append(endings, ending)
+		}
+		if name := p.Source.String(); !slices.Contains(sources[ending], name) {
+			sources[ending] = append(sources[ending], name)
+		}
+	}
+	for _, ending := range endings {
+		line("  from %s: %s", strings.Join(sources[ending], ", "), ending)
+	}
+}
+
+func kinds(violations []security.Violation) string {
+	var names []string
+	for _, v := range violations {
+		if !slices.Contains(names, string(v.Kind)) {
+			names = append(names, string(v.Kind))
+		}
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,135 @@
+package interp
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/security"
+)
+
+// turnTimeout bounds one request to a model.
+const turnTimeout = 10 * time.Minute
+
+// An agent is the progress of a model's loop. Its transcript and variables are
+// the chain of rows that ends at Head.
+type agent struct {
+	Unit unit `json:"unit,omitzero"`
+	// Context rises with all that the model has been shown.
+	Context security.Taint `json:"context"`
+	Head    string         `json:"transcript,omitempty"`
+	Turns   int            `json:"turns,omitempty"`
+	// Calls are those of the last turn. The next starts when each has an outcome.
+	Calls []*call `json:"calls,omitempty"`
+}
+
+func (m *Machine) stepAgent(j *job) {
+	a := j.Agent
+	turn := &wire.Turn{Head: a.Head}
+	failure := a.Unit.markedFailed("the model of " + j.node.spec.Name)
+	for _, c := range a.Calls {
+		if c.Outcome == nil {
+			return
+		}
+		if f := c.Outcome.Failure; f != nil && f.Kind == wire.Limit {
+			failure = f
+		}
+		turn.Outcomes = append(turn.Outcomes, *c.Outcome)
+	}
+	limits := m.shape().Limits
+	switch {
+	case m.Ending != "":
+		m.endAgent(j, wire.Outcome{})
+	case a.Unit.paused():
+	case failure != nil:
+		m.failAgent(j, failure)
+	case m.Used.Turns >= limits.Turns:
+		m.failAgent(j, limit(j, "turns", limits.Turns))
+	case m.Used.Tokens >= limits.Tokens:
+		m.failAgent(j, limit(j, "tokens", limits.Tokens))
+	default:
+		m.turn(j, turn)
+	}
+}
+
+func (m *Machine) turn(j *job, turn *wire.Turn) {
+	a, n := j.Agent, j.node
+	if a.Head == "" {
+		turn.Inputs, turn.Scope = n.spec.Inputs, m.jobScope(j)
+	}
+	for _, c := range a.Calls {
+		if c.Tool == spec.InspectTool {
+			m.carry(c)
+		}
+	}
+	m.Used.Turns++ // Counted at the start, so that parallel agents cannot overshoot together.
+	m.start(&a.Unit, wire.Task{Node: n.spec.Name, Label: a.Context, Turn: turn}, How{Name: n.spec.Name, Timeout: turnTimeout}, func(r wire.Result) {
+		context := a.Context
+		if r.Turned != nil {
+			context = context.Join(r.Turned.Context) // Whatever an activity says, it cannot fall.
+		}
+		step := flagged(wire.Step{Node: n.spec.Name, Event: wire.EventTurn, Label: context.Label(), Tokens: r.Tokens}, r)
+		if r.Failure != nil {
+			m.Used.Turns--
+			m.turnFailed(j, r.Failure, step)
+			return
+		}
+		m.release(&a.Unit)
+		a.Context, a.Head, a.Calls = context, r.Turned.Head, nil
+		a.Turns++
+		if r.Value != nil {
+			step.Event, step.Label = wire.EventDone, r.Value.Label()
+		}
+		m.record(step)
+
+		m.Used.ToolCalls += len(r.Turned.Calls)
+		switch most := m.shape().Limits.ToolCalls; {
+		case r.Value != nil:
+			m.endAgent(j, wire.Outcome{Value: r.Value})
+		case m.Used.ToolCalls > most && len(r.Turned.Calls) > 0:
+			m.failAgent(j, limit(j, "tool_calls", most))
+		default:
+			for i, tool := range r.Turned.Calls {
+				c := m.newCall(j, tool, a.Context, a.Turns, i)
+				a.Calls = append(a.Calls, c)
+				m.linkCall(j, c)
+			}
+		}
+	})
+}
+
+func (m *Machine) turnFailed(j *job, f *wire.Failure, step wire.Step) {
+	a := j.Agent
+	switch {
+	case m.retry(&a.Unit, f, spec.DefaultAttempts, step):
+	case f.Kind == wire.NotAttempted || fixable(f) && !j.node.catches:
+		step.Tool = wire.ModelSink
+		m.stall(&a.Unit, f, step, "")
+	default:
+		if f.Kind == wire.Refused {
+			m.audit(wire.Audit{
+				Node: step.Node, Tool: wire.ModelSink, Context: step.Label, Label: step.Label,
+				Violations: []security.Violation{{Kind: security.AboveCap}}, Outcome: wire.Blocked,
+			})
+		}
+		step.Event, step.Note = wire.EventFailed, f.Message
+		m.record(step)
+		m.endAgent(j, wire.Outcome{Failure: f})
+	}
+}
+
+func (m *Machine) failAgent(j *job, f *wire.Failure) {
+	m.record(wire.Step{Node: j.node.spec.Name, Event: wire.EventFailed, Label: j.Agent.Context.Label(), Note: f.Message})
+	m.endAgent(j, wire.Outcome{Failure: f})
+}
+
+func (m *Machine) endAgent(j *job, o wire.Outcome) {
+	m.release(&j.Agent.Unit)
+	j.Agent.Unit.step = nil
+	m.endJob(j, o)
+}
+
+func limit(j *job, name string, most int) *wire.Failure {
+	return &wire.Failure{Kind: wire.Limit, Message: fmt.Sprintf("%s reached the run's limit of %d %s; raise it in the graph's limits", j.node.spec.Name, most, name)}
+}

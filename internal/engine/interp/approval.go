@@ -1,0 +1,137 @@
+package interp
+
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/security"
+)
+
+// maxDecisions bounds the signals that one approval holds, or remembers having rejected.
+const maxDecisions = 16
+
+// consent is a person's yes to one call, with the violations that they were shown.
+type consent struct {
+	Violations []security.Violation `json:"violations,omitempty"`
+	Verified   bool                 `json:"verified,omitempty"`
+}
+
+func (c *consent) covers(d security.Decision, signed bool) bool {
+	unseen := func(v security.Violation) bool { return !slices.Contains(c.Violations, v) }
+	return c != nil && (c.Verified || !signed) && !slices.ContainsFunc(d.Violations, unseen)
+}
+
+func (m *Machine) ask(c *call, d security.Decision) {
+	if most := m.shape().Limits.Approvals; m.Used.Approvals >= most {
+		m.auditCall(c, wire.Blocked, wire.Decider{})
+		m.fail(c, limit(c.job, "approvals", most))
+		return
+	}
+	m.Used.Approvals++
+	p, now := c.Prepared, m.host.Now().UTC()
+	c.Approval = &wire.Approval{
+		ID: p.Ask.ID, Run: m.Run.ID, Graph: m.Run.Graph, Node: c.job.node.spec.Name, Tool: c.Tool,
+		Label: c.label().Label(), Arguments: p.Args, Violations: []wire.Explained{}, Reason: p.Reason,
+		Asked: now, Expires: now.Add(p.Ask.Expiry), Signed: p.Ask.Signed, Status: wire.Pending,
+	}
+	for _, v := range d.Violations {
+		c.Approval.Violations = append(c.Approval.Violations, c.explain(v))
+	}
+	c.Unit.Until = c.Approval.Expires
+	m.park(&c.Unit)
+	m.publish(c.Approval)
+	why := kinds(d.Violations)
+	if why == "" {
+		why = "its check asks"
+	}
+	m.record(c.step(wire.EventHeld, why))
+}
+
+func (m *Machine) publish(a *wire.Approval) {
+	a.Version++
+	m.Journal.Approvals = append(m.Journal.Approvals, *a)
+}
+
+// Approvals returns the approvals that are pending.
+func (m *Machine) Approvals() []wire.Approval {
+	pending := []wire.Approval{}
+	for _, u := range m.parked {
+		if u.call != nil && u.call.Approval != nil {
+			pending = append(pending, *u.call.Approval)
+		}
+	}
+	return pending
+}
+
+// Decide takes a decision about a pending approval. Any other changes nothing.
+func (m *Machine) Decide(d wire.Decision) {
+	for _, u := range m.parked {
+		c := u.call
+		if c == nil || c.Approval == nil || c.Approval.ID != d.ID || d.Approve == nil || !m.host.Now().Before(c.Approval.Expires) {
+			continue
+		}
+		if c.Approval.Signed && d.Grant == "" || len(c.Decisions) >= maxDecisions {
+			m.reject(c, d)
+		} else {
+			c.Decisions = append(c.Decisions, d)
+		}
+		m.wake(u)
+	}
+}
+
+// stepApproval applies the first good decision, in the order that they came.
+func (m *Machine) stepApproval(c *call) {
+	if len(c.Decisions) == 0 {
+		if !m.host.Now().Before(c.Approval.Expires) {
+			m.closeApproval(c, wire.Expired)
+			m.fail(c, &wire.Failure{Kind: wire.Refused, Message: c.Tool + " did not run: its approval expired"})
+		}
+		return
+	}
+	d := c.Decisions[0]
+	if d.Grant == "" {
+		m.apply(c, d, wire.Decider{By: d.By, Note: d.Note})
+		return
+	}
+	verify := wire.Task{Node: c.job.node.spec.Name, Label: c.label(), Verify: &wire.Verify{ID: m.Run.ID, Decision: d}}
+	m.start(&c.Unit, verify, How{Name: "verify"}, func(r wire.Result) {
+		switch {
+		case r.Approver != "":
+			m.apply(c, d, wire.Decider{By: r.Approver, Verified: true, Note: d.Note})
+		case r.Failure == nil && !c.Approval.Signed: // This worker has no keys to verify with.
+			m.apply(c, d, wire.Decider{By: d.By, Note: d.Note})
+		default:
+			c.Decisions = c.Decisions[1:]
+			m.reject(c, d)
+		}
+	})
+}
+
+func (m *Machine) reject(c *call, d wire.Decision) {
+	if d.Receipt != "" {
+		earlier := c.Approval.Rejected
+		c.Approval.Rejected = append(slices.Clone(earlier[max(0, len(earlier)-maxDecisions):]), d.Receipt)
+		m.publish(c.Approval)
+	}
+}
+
+func (m *Machine) apply(c *call, d wire.Decision, who wire.Decider) {
+	c.Approval.Decider, c.Approval.Receipt = who, d.Receipt
+	if !*d.Approve {
+		m.closeApproval(c, wire.Denied)
+		m.fail(c, &wire.Failure{Kind: wire.Refused, Message: c.Tool + " did not run: its approval was denied"})
+		return
+	}
+	m.closeApproval(c, wire.Approved)
+	m.record(c.step(wire.EventApproved, ""))
+	c.Consent = &consent{c.decision().Violations, who.Verified}
+	m.wake(&c.Unit)
+}
+
+func (m *Machine) closeApproval(c *call, ruling wire.Ruling) {
+	c.Approval.Status = ruling
+	m.publish(c.Approval)
+	m.auditCall(c, ruling, c.Approval.Decider)
+	c.Approval, c.Decisions = nil, nil
+	m.release(&c.Unit)
+}

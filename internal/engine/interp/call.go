@@ -1,0 +1,233 @@
+package interp
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/security"
+)
+
+// A call is the progress of one call of a tool: prepared, judged, perhaps put to
+// a person, and run.
+type call struct {
+	Unit unit   `json:"unit,omitzero"`
+	ID   string `json:"id"`
+	// Tool is empty if a model named one that its agent does not have.
+	Tool  string `json:"tool"`
+	Index int    `json:"index,omitempty"`
+	// Context is the label of what decided to make it.
+	Context  security.Taint `json:"context"`
+	Prepared *wire.Prepared `json:"prepared,omitempty"`
+
+	// Approval is pending, and Decisions wait for their grants to be verified.
+	Approval  *wire.Approval  `json:"approval,omitempty"`
+	Decisions []wire.Decision `json:"decisions,omitempty"`
+	// Consent is what a person has approved.
+	Consent *consent `json:"consent,omitempty"`
+	// Cleared says that the gate has let it through, and Tried that it may have had its effect.
+	Cleared bool `json:"cleared,omitempty"`
+	Tried   bool `json:"tried,omitempty"`
+	// Record is the audit record of that decision, until a task has carried it.
+	Record *wire.Audit `json:"record,omitempty"`
+	// Round counts the times that a person has had it tried again.
+	Round int `json:"round,omitempty"`
+	// Callee is the run that it started in another graph, and CancelSent says that this was told to stop.
+	Callee     *wire.Callee `json:"callee,omitempty"`
+	CancelSent bool         `json:"recalled,omitempty"`
+
+	Outcome *wire.Outcome `json:"outcome,omitempty"`
+
+	job *job
+}
+
+// newCall derives the call's id from the run's random key and the call's place
+// in the run, so that even a history that is run again repeats no effect.
+func (m *Machine) newCall(j *job, tool string, context security.Taint, turn, index int) *call {
+	digest := sha256.Sum256(fmt.Appendln(nil, m.Run.Key, j.node.spec.Name, j.node.Runs, j.Item, turn, index, tool))
+	return &call{ID: hex.EncodeToString(digest[:12]), Tool: tool, Index: index, Context: context}
+}
+
+func (m *Machine) linkCall(j *job, c *call) {
+	c.job, c.Unit.call = j, c
+	if c.Outcome == nil {
+		m.attach(&c.Unit, func() { m.stepCall(c) })
+	}
+}
+
+// label returns the call label: the context combined with the arguments.
+func (c *call) label() security.Taint {
+	t := c.Context
+	for _, arg := range c.arguments() {
+		t = t.Join(c.Prepared.Taints[arg.Name])
+	}
+	return t
+}
+
+func (c *call) step(event wire.Event, note string) wire.Step {
+	step := wire.Step{Node: c.job.node.spec.Name, Tool: c.Tool, Event: event, Label: c.label().Label(), Note: note}
+	if c.Callee != nil {
+		step.Callee = c.Callee.ID
+	}
+	return step
+}
+
+// inDoubt reports whether dropping the call now could leave an effect behind
+// that the run would otherwise undo.
+func (c *call) inDoubt() bool { return c.Tried && (c.Prepared.Compensated || c.Prepared.Peer) }
+
+func (m *Machine) stepCall(c *call) {
+	switch failed := c.Unit.markedFailed(c.Tool); {
+	case m.Ending != "" && !c.inDoubt():
+		if c.Approval != nil {
+			m.closeApproval(c, wire.Withdrawn)
+		}
+		m.settle(c, wire.Outcome{})
+	case c.Approval != nil:
+		m.stepApproval(c)
+	case c.Unit.paused():
+	case failed != nil:
+		m.fail(c, failed)
+	case c.Unit.supplied() != "":
+		c.Prepared = cmp.Or(c.Prepared, &wire.Prepared{})
+		m.run(c)
+	case c.Cleared:
+		m.run(c)
+	default:
+		m.prepare(c)
+	}
+}
+
+// prepare has the call's arguments worked out and checked, for the gate to
+// judge. It runs again after every wait, since the code may have changed.
+func (m *Machine) prepare(c *call) {
+	j := c.job
+	p := &wire.Prepare{Tool: c.Tool, Scope: m.jobScope(j), Earlier: c.Prepared}
+	if j.Agent != nil {
+		p.Head, p.Index = j.Agent.Head, c.Index
+	} else {
+		p.Inputs = j.node.spec.Inputs
+	}
+	m.start(&c.Unit, wire.Task{Node: j.node.spec.Name, Label: c.Context, Prepare: p}, How{Name: "check " + c.Tool, Local: true}, func(r wire.Result) {
+		switch f := r.Failure; {
+		case m.Ending != "" && !c.inDoubt():
+		case f == nil:
+			m.release(&c.Unit)
+			if c.Prepared = r.Prepared; c.Prepared.Changed {
+				c.Consent = nil
+			}
+			m.judge(c)
+		case f.Kind == wire.Invalid && c.Prepared != nil:
+			m.stall(&c.Unit, &wire.Failure{Kind: wire.NotAttempted, Message: "after a deploy, " + f.Message}, c.step("", ""), c.ID)
+		default:
+			m.failed(c, f)
+		}
+	})
+}
+
+func (m *Machine) run(c *call) {
+	p, node := c.Prepared, c.job.node.spec.Name
+	if c.Tool == spec.InspectTool {
+		// Its effect is the next turn's, which shows the variable.
+		m.record(c.step(wire.EventDone, ""))
+		m.settle(c, wire.Outcome{Value: new(p.Args["variable_id"])})
+		return
+	}
+	request := &wire.Call{ID: c.ID, Tool: c.Tool, Args: p.Args, Version: p.Version, Round: c.Round, Supplied: c.Unit.supplied()}
+	if p.Peer {
+		request.Depth, request.Callee = m.Begun.Depth, c.Callee
+		request.Cancel = c.Callee != nil && m.Ending != "" && !c.CancelSent
+	}
+	tried := c.Tried
+	c.Tried = true
+	m.carry(c)
+	how := How{Name: c.Tool, Local: p.Fast, Timeout: p.Timeout}
+	m.start(&c.Unit, wire.Task{Node: node, Label: c.Context, Call: request}, how, func(r wire.Result) {
+		if r.Value != nil && p.Compensated {
+			done := wire.Call{ID: c.ID, Tool: c.Tool, Args: p.Args, Undo: r.Value}
+			m.Undo = append(m.Undo, &undo{Node: node, Call: done, Label: c.label(), Timeout: p.Timeout})
+			m.wake(&m.Unit)
+		}
+		step := flagged(c.step(wire.EventDone, ""), r)
+		step.Tokens = r.Tokens
+		switch f := r.Failure; {
+		case r.Callee != nil:
+			m.release(&c.Unit)
+			c.Callee, c.CancelSent = r.Callee, c.CancelSent || request.Cancel
+			m.park(&c.Unit)
+		case f == nil:
+			step.Label = r.Value.Label()
+			m.record(step)
+			m.settle(c, wire.Outcome{Value: r.Value})
+		case f.Kind == wire.Stale:
+			c.Cleared, c.Tried = false, tried
+		case r.Value != nil:
+			step.Event, step.Note = wire.EventFailed, f.Message
+			m.record(step)
+			m.settle(c, wire.Outcome{Failure: f})
+		default:
+			if f.Kind == wire.NotAttempted || f.Kind == wire.Transient && !p.Idempotent {
+				c.Tried = tried // This attempt is known to have had no effect.
+			}
+			m.failed(c, f)
+		}
+	})
+}
+
+// failed retries a call, stalls it, or makes the failure its outcome.
+func (m *Machine) failed(c *call, f *wire.Failure) {
+	attempts := 1
+	if c.Prepared != nil {
+		attempts = c.Prepared.Attempts
+	}
+	if m.retry(&c.Unit, f, attempts, c.step("", "")) {
+		return
+	}
+	if f.Kind == wire.Transient && c.inDoubt() && c.Prepared.Idempotent {
+		// Only its answer may have been lost, and then nothing would undo its effect.
+		f = &wire.Failure{Kind: wire.Unknown, Message: f.Message + ", so whether it had its effect is unknown", Detail: f.Detail}
+	}
+	caught := c.job.Agent != nil || c.job.node.catches || m.Ending != ""
+	unwatched := f.Kind == wire.Stuck && c.Callee != nil // Its callee would run on, or have run, unseen.
+	if f.Kind == wire.Unknown || f.Kind == wire.NotAttempted || unwatched || fixable(f) && !caught {
+		m.stall(&c.Unit, f, c.step("", ""), c.ID)
+		return
+	}
+	m.fail(c, f)
+}
+
+func (m *Machine) fail(c *call, f *wire.Failure) {
+	step := c.step(wire.EventFailed, f.Message)
+	if f.Kind == wire.Refused {
+		step.Event = wire.EventRefused
+	}
+	m.record(step)
+	m.settle(c, wire.Outcome{Failure: f})
+}
+
+// resumeCall readies a stalled call for a person's word.
+func (m *Machine) resumeCall(c *call, resolution wire.Resume) {
+	if resolution.Failed || resolution.Result != "" {
+		return
+	}
+	// A second attempt is a second decision: an approval does not stretch to
+	// an effect that may now happen twice.
+	c.Cleared = false
+	c.Round++
+	if c.Unit.Stall.Failure.Kind == wire.Unknown {
+		c.Consent = nil
+	}
+}
+
+func (m *Machine) settle(c *call, o wire.Outcome) {
+	m.release(&c.Unit)
+	c.Outcome, c.Prepared, c.Consent, c.Callee, c.Unit.step = &o, nil, nil, nil, nil
+	if a := c.job.Agent; a != nil {
+		m.wake(&a.Unit)
+		return
+	}
+	m.endJob(c.job, o)
+}

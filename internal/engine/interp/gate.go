@@ -1,0 +1,122 @@
+package interp
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/security"
+)
+
+// arguments returns the arguments that hold a variable or an input above
+// trusted/public, in a fixed order.
+func (c *call) arguments() []security.Argument {
+	if c.Prepared == nil {
+		return nil
+	}
+	var args []security.Argument
+	for _, name := range slices.Sorted(maps.Keys(c.Prepared.Taints)) {
+		args = append(args, security.Argument{Name: name, Label: c.Prepared.Taints[name].Label(), Bound: slices.Contains(c.Prepared.Bound, name)})
+	}
+	return args
+}
+
+func (c *call) decision() security.Decision {
+	return security.Judge(c.Prepared.Policy, security.Call{Context: c.Context.Label(), Arguments: c.arguments(), Check: c.Prepared.Check})
+}
+
+// judge puts a prepared call to the gate. Nothing else clears a call to run.
+func (m *Machine) judge(c *call) {
+	d := c.decision()
+	switch d.Outcome {
+	case security.Allowed:
+		m.clear(c, wire.Allowed)
+	case security.Waived:
+		m.clear(c, wire.Waived)
+	case security.Unenforced:
+		m.clear(c, wire.DryRun)
+	case security.Ask:
+		if c.Consent.covers(d, c.Prepared.Ask.Signed) {
+			c.Cleared = true
+		} else {
+			m.ask(c, d)
+		}
+	default:
+		m.auditCall(c, wire.Blocked, wire.Decider{})
+		f := &wire.Failure{Kind: wire.Refused, Message: c.Tool + " was blocked by policy: " + kinds(d.Violations)}
+		if c.Prepared.Check == security.CheckDeny {
+			f.Message, f.Detail = c.Tool+" was denied by its check", c.Prepared.Reason
+		}
+		m.fail(c, f)
+	}
+}
+
+func (m *Machine) clear(c *call, ruling wire.Ruling) {
+	m.auditCall(c, ruling, wire.Decider{})
+	c.Cleared = true
+}
+
+func (m *Machine) auditCall(c *call, ruling wire.Ruling, who wire.Decider) {
+	p := c.Prepared
+	record := wire.Audit{
+		Node: c.job.node.spec.Name, Tool: c.Tool, Call: c.ID, Policy: p.Version,
+		Context: c.Context.Label(), Label: c.label().Label(),
+		Violations: c.decision().Violations, Check: p.Check, Outcome: ruling, Decider: who,
+		Arguments: map[string]wire.Handle{},
+	}
+	for _, name := range p.Audited {
+		if arg, ok := p.Args[name]; ok {
+			record.Arguments[name] = arg
+		}
+	}
+	c.Record = m.audit(record)
+}
+
+// kinds lists violations briefly: "untrusted_context, confidentiality (body)".
+func kinds(violations []security.Violation) string {
+	names := make([]string, len(violations))
+	for i, v := range violations {
+		if names[i] = string(v.Kind); v.Argument != "" {
+			names[i] += " (" + v.Argument + ")"
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// explain says in plain words what is wrong, and which way the data took.
+func (c *call) explain(v security.Violation) wire.Explained {
+	t, subject := c.Context, "the decision to call "+c.Tool
+	if v.Argument != "" {
+		t, subject = c.Prepared.Taints[v.Argument], "the argument "+v.Argument
+		if arg := c.Prepared.Args[v.Argument]; arg.Ref == "" && arg.Value.IsNull() {
+			subject = "the absence of " + subject
+		}
+	}
+	e := wire.Explained{Violation: v, Path: t.WhyUntrusted(), Explanation: subject + " depends on untrusted data"}
+	if v.Kind == security.AboveCap {
+		e.Path = t.WhyConfidential()
+		e.Explanation = fmt.Sprintf("%s depends on %s data, and %s may receive only %s", subject, t.Label().Confidentiality(), c.Tool, c.Prepared.Policy.Cap)
+	}
+	link := ": it came from "
+	for _, hop := range slices.Backward(e.Path) {
+		e.Explanation += link + describe(hop)
+		link = ", which read "
+	}
+	return e
+}
+
+func describe(hop security.Hop) string {
+	s := hop.Node
+	if hop.Tool != "" {
+		s = hop.Tool
+	}
+	if hop.Field != "" {
+		s += ", field " + hop.Field
+	}
+	if len(hop.Rules) > 0 {
+		s += " (flagged: " + strings.Join(hop.Rules, ", ") + ")"
+	}
+	return s
+}

@@ -1,0 +1,123 @@
+package interp
+
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/engine/wire"
+)
+
+const (
+	// maxUnwritten is how many records may wait for an activity to ride on.
+	maxUnwritten = 200
+	// recordTask names a task that only writes the journal.
+	recordTask = "record"
+)
+
+func (m *Machine) record(step wire.Step) {
+	m.Steps++
+	step.Seq, step.Time = m.Steps, m.host.Now().UTC()
+	m.Journal.Steps = append(m.Journal.Steps, step)
+}
+
+// audit adds a record to the journal and returns it, or nil if the log is off.
+func (m *Machine) audit(record wire.Audit) *wire.Audit {
+	if !m.Begun.Audit {
+		return nil
+	}
+	m.Audits++
+	record.Seq, record.Time = m.Audits, m.host.Now().UTC()
+	m.Journal.Audit = append(m.Journal.Audit, record)
+	return &record
+}
+
+// carry makes sure that a call's audit record rides on the task that is about
+// to have its effect. Another task may have taken it, and be slower.
+func (m *Machine) carry(c *call) {
+	if c.Record != nil && !slices.ContainsFunc(m.Journal.Audit, func(a wire.Audit) bool { return a.Seq == c.Record.Seq }) {
+		m.Journal.Audit = append(m.Journal.Audit, *c.Record)
+	}
+	c.Record = nil
+}
+
+// updateStatus works out the run's status from what its units wait for, and puts the
+// run in the journal if anything about it has changed.
+func (m *Machine) updateStatus() {
+	if !m.Run.Status.Closed() {
+		now := m.Run
+		now.Status, now.Stalls, now.Callees, now.Delay = wire.Running, nil, nil, ""
+		for _, u := range m.parked {
+			status := wire.Running
+			switch c := u.call; {
+			case u.Stall != nil:
+				status, now.Stalls = wire.Stalled, append(now.Stalls, *u.Stall)
+			case c != nil && c.Approval != nil:
+				status = wire.Waiting
+			case c != nil && c.Callee != nil:
+				status, now.Callees = c.Callee.Status, append(now.Callees, *c.Callee)
+			}
+			if status == wire.Stalled || status == wire.Waiting && now.Status == wire.Running {
+				now.Status = status
+			}
+			if u.Delay != "" {
+				now.Delay = u.Delay
+			}
+		}
+		same := now.Status == m.Run.Status && now.Delay == m.Run.Delay && slices.Equal(now.Callees, m.Run.Callees) &&
+			slices.EqualFunc(now.Stalls, m.Run.Stalls, func(a, b wire.Stall) bool { return a.ID == b.ID })
+		m.Run, m.stale, m.urgent = now, m.stale || !same, m.urgent || !same
+	}
+	if m.stale {
+		m.Run.Version++
+		m.Run.Updated = m.host.Now().UTC()
+		m.Journal.Run, m.stale = new(m.Run), false
+	}
+}
+
+// Snapshot returns the state of an idle machine, for [Restore].
+func (m *Machine) Snapshot() State {
+	m.updateStatus()
+	return m.State
+}
+
+func (m *Machine) unwritten() int {
+	n := len(m.Journal.Steps) + len(m.Journal.Audit) + len(m.Journal.Approvals)
+	if m.Journal.Run != nil || m.stale {
+		n++
+	}
+	return n
+}
+
+func (m *Machine) takeJournal() *wire.Journal {
+	if m.updateStatus(); m.unwritten() == 0 {
+		return nil
+	}
+	taken := m.Journal
+	m.Journal, m.urgent = wire.Journal{}, false
+	return &taken
+}
+
+// returnJournal takes back the records of a task that may not have stored them.
+func (m *Machine) returnJournal(j *wire.Journal) {
+	if j == nil {
+		return
+	}
+	m.stale, m.urgent = m.stale || j.Run != nil, true
+	m.Journal.Steps = slices.Concat(j.Steps, m.Journal.Steps)
+	m.Journal.Audit = slices.Concat(j.Audit, m.Journal.Audit)
+	m.Journal.Approvals = slices.Concat(j.Approvals, m.Journal.Approvals)
+}
+
+// Flush writes the journal with a task of its own, when no other is about to
+// take it along and somebody may be waiting for it.
+func (m *Machine) Flush() {
+	m.updateStatus()
+	if m.Run.Status.Closed() && !m.Idle() {
+		return // Whoever reads that the run has ended must find all its records.
+	}
+	n := m.unwritten()
+	awaited := m.Idle() || len(m.Journal.Approvals) > 0 || m.urgent
+	writing := slices.ContainsFunc(m.inFlight, func(f *runningTask) bool { return f.how.Name == recordTask && !f.task.Named() })
+	if n >= maxUnwritten && !writing || n > 0 && awaited && !m.Preparing() {
+		m.start(new(unit), wire.Task{Label: labelOnly(m.Run.Label)}, How{Name: recordTask}, func(wire.Result) {})
+	}
+}

@@ -1,0 +1,165 @@
+package spec
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/security"
+)
+
+// The tools that every agent has.
+const (
+	InspectTool    = "inspect_variable"
+	QuarantineTool = "quarantined_llm"
+)
+
+// A Tool is code, or another graph, with all that is declared about it.
+type Tool struct {
+	Name        string  `json:"name"`
+	Description string  `json:"description"`
+	Input       *Schema `json:"input"`
+	// Output is the type of its result, where that is known.
+	Output *Schema `json:"output,omitempty"`
+	// Run gets arguments that fit Input, and an [Invocation] in its context.
+	Run  func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) `json:"-"`
+	Peer *Peer                                                                    `json:"peer,omitempty"`
+
+	// As a source. An axis that is nil has the graph's default.
+	SourceIntegrity *security.Integrity       `json:"source_integrity,omitempty"`
+	Confidentiality *security.Confidentiality `json:"confidentiality,omitempty"`
+	Transform       bool                      `json:"transform,omitempty"`
+	TrustLabels     bool                      `json:"trust_labels,omitempty"`
+	Marks           []Mark                    `json:"marks,omitempty"`
+
+	// As a sink. Build sets Policy.OnViolation from OnViolation and the graph's.
+	Policy      security.Policy     `json:"policy"`
+	OnViolation *security.Mode      `json:"on_violation,omitempty"`
+	Binds       map[string]Selector `json:"bind,omitempty"`
+	Check       *Check              `json:"check,omitempty"`
+	Audited     []string            `json:"audited,omitempty"`
+
+	Idempotent bool `json:"idempotent,omitempty"`
+	// Fast tools are quick and read-only, and run inside the workflow's own task.
+	Fast       bool                                                          `json:"fast,omitempty"`
+	Attempts   int                                                           `json:"attempts"`
+	Timeout    time.Duration                                                 `json:"timeout"`
+	Compensate func(ctx context.Context, args, result json.RawMessage) error `json:"-"`
+
+	// Source is the label that it adds to a result, and Version is a digest of
+	// its declaration. Build sets both.
+	Source  security.Label `json:"source"`
+	Version string         `json:"version"`
+}
+
+// A Peer is another graph, reached over HTTP.
+type Peer struct {
+	Graph string `json:"graph"`
+	// URL is where its HTTP API is. Empty means the worker's setting for it.
+	URL string `json:"-"`
+}
+
+// A Mark labels the parts of a value at Path higher.
+type Mark struct {
+	Path  security.Path  `json:"path"`
+	Label security.Label `json:"label"`
+	// Hidden keeps them out of a model's sight even when hiding is off.
+	Hidden bool `json:"hidden,omitempty"`
+}
+
+// A Check is the author's judgement of one call's arguments.
+type Check struct {
+	Run func(ctx context.Context, args json.RawMessage) (Verdict, error) `json:"-"`
+}
+
+// A Verdict is a check's answer. The zero Verdict denies.
+type Verdict struct {
+	Answer security.Verdict
+	Reason string
+}
+
+// PermanentError is a tool's error that trying again will not change.
+type PermanentError struct{ Err error }
+
+func (e *PermanentError) Error() string { return e.Err.Error() }
+func (e *PermanentError) Unwrap() error { return e.Err }
+
+// VouchedError is a tool's error whose text holds nothing from a third party.
+type VouchedError struct{ Err error }
+
+func (e *VouchedError) Error() string { return e.Err.Error() }
+func (e *VouchedError) Unwrap() error { return e.Err }
+
+// UnknownOutcomeError is a tool's error after which its effect may have happened or not.
+type UnknownOutcomeError struct{ Err error }
+
+func (e *UnknownOutcomeError) Error() string { return e.Err.Error() }
+func (e *UnknownOutcomeError) Unwrap() error { return e.Err }
+
+// An Invocation is one call in progress, as the tool's code sees it.
+type Invocation struct {
+	// ID is the call's idempotency key.
+	ID string
+
+	mu       sync.Mutex
+	marks    []Mark
+	reported *security.Label
+}
+
+type invocationKey struct{}
+
+// Context returns a context that carries inv.
+func (inv *Invocation) Context(ctx context.Context) context.Context {
+	return context.WithValue(ctx, invocationKey{}, inv)
+}
+
+// InvocationOf returns the call that ctx belongs to. Outside a run, as in a
+// tool's own unit test, it is one that nothing reads.
+func InvocationOf(ctx context.Context) *Invocation {
+	if inv, ok := ctx.Value(invocationKey{}).(*Invocation); ok {
+		return inv
+	}
+	return &Invocation{}
+}
+
+// Mark labels a part of the result higher.
+func (inv *Invocation) Mark(m Mark) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inv.marks = append(inv.marks, m)
+}
+
+// ReportLabel passes on the label that an MCP server or another graph sent for the
+// whole result. It can only raise, unless the tool is declared trust_labels.
+func (inv *Invocation) ReportLabel(l security.Label) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inv.reported = &l
+}
+
+// Labels returns the label that t adds to this call's result, and the parts
+// that its code marked.
+func (inv *Invocation) Labels(t *Tool) (security.Label, []Mark) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	switch {
+	case inv.reported == nil:
+		return t.Source, inv.marks
+	case t.TrustLabels:
+		return t.declared(security.Label{}).Join(*inv.reported), inv.marks
+	}
+	return t.Source.Join(*inv.reported), inv.marks
+}
+
+// declared returns the tool's own label, with each axis that it does not declare from fallback.
+func (t *Tool) declared(fallback security.Label) security.Label {
+	i, c := fallback.Integrity(), fallback.Confidentiality()
+	if t.SourceIntegrity != nil {
+		i = *t.SourceIntegrity
+	}
+	if t.Confidentiality != nil {
+		c = *t.Confidentiality
+	}
+	return security.NewLabel(i, c)
+}

@@ -1,0 +1,37 @@
+package wire
+
+import "encoding/json"
+
+// The roles of a message.
+const (
+	SystemRole    = "system"
+	UserRole      = "user"
+	AssistantRole = "assistant"
+	ToolRole      = "tool"
+)
+
+// Extra holds a provider's own fields, such as thought signatures, which it
+// wants back unchanged in later requests.
+type Extra map[string]json.RawMessage
+
+// A Message is one entry of a transcript. It is content, so only the store holds it.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content,omitempty"`
+	// Calls are the tool calls of an assistant's message.
+	Calls []ToolCall `json:"calls,omitempty"`
+	// CallID names the call that a tool's message answers.
+	CallID string `json:"call_id,omitempty"`
+	Extra  Extra  `json:"extra,omitempty"`
+}
+
+// A ToolCall is a model's request to run a tool.
+type ToolCall struct {
+	// ID is not empty, and is unique in the conversation.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments is what the model wrote, which may not be valid JSON, or "{}"
+	// if it wrote nothing.
+	Arguments string `json:"arguments"`
+	Extra     Extra  `json:"extra,omitempty"`
+}

@@ -1,0 +1,143 @@
+// Package gateway is all that an outside caller can do with a graph: start a
+// run, read it, cancel it and resume it. It decides whose run is whose, what a
+// caller may read, and when a repeated request is the same run. Each protocol
+// is a folder below it, which only translates.
+//
+// A request that is refused gets a [*problem.Problem]. Any other error means
+// that Temporal or the store is unavailable.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/graph"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/token"
+	"github.com/weir/weir/starter"
+)
+
+// backendTimeout bounds work in Temporal and the store that goes on without the caller.
+const backendTimeout = 20 * time.Second
+
+// A Gateway serves one graph to callers whose tokens have been verified.
+type Gateway struct {
+	Graph  *spec.Graph
+	public graph.Any
+	client *starter.Client
+	store  *store.Store
+}
+
+// New returns the gateway of g.
+func New(c *starter.Client, g graph.Any) *Gateway { return &Gateway{spec.Of(g), g, c, store.Of(c)} }
+
+var errNoRun = problem.New(http.StatusNotFound, "there is no such run")
+
+// find returns a run of this graph.
+func (g *Gateway) find(ctx context.Context, id string) (wire.Run, error) {
+	run, err := g.store.Run(ctx, id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && run.Graph != g.Graph.Name {
+		err = errNoRun
+	}
+	return run, err
+}
+
+// findOwn returns a run that the caller started. Another caller's run looks like none.
+func (g *Gateway) findOwn(ctx context.Context, caller token.Caller, id string) (wire.Run, error) {
+	run, err := g.find(ctx, id)
+	if err == nil && run.Caller != caller.Subject {
+		err = errNoRun
+	}
+	return run, err
+}
+
+// Read waits up to wait while one of the caller's runs has the given status,
+// and then returns as much of it as the caller is cleared for.
+func (g *Gateway) Read(ctx context.Context, caller token.Caller, id string, wait time.Duration, while wire.Status) (wire.Answer, error) {
+	// A server that is stopping ends the wait, and still owes the caller the run's id.
+	reading, cancel := context.WithTimeout(context.WithoutCancel(ctx), wait+backendTimeout)
+	defer cancel()
+	run, err := g.findOwn(reading, caller, id)
+	if err == nil && wait > 0 {
+		waiting, cancel := context.WithTimeout(ctx, wait)
+		defer cancel()
+		_, _ = g.client.WaitUntil(waiting, id, func(s wire.Status) bool { return s != while }) // However that ends, the store is read next.
+		run, err = g.findOwn(reading, caller, id)
+	}
+	if err != nil {
+		return wire.Answer{}, err
+	}
+	a := wire.Answer{ID: id, Graph: run.Graph, Status: run.Status, Label: run.Label}
+	if run.Failure != nil {
+		a.Error = run.Failure.Message
+	} else if len(run.Stalls) > 0 {
+		a.Error = run.Stalls[0].Failure.Message
+	}
+	if run.Output == nil {
+		return a, nil
+	}
+	output, err := g.store.Resolve(reading, run.Key, *run.Output)
+	if errors.Is(err, store.ErrNotFound) {
+		err = problem.New(http.StatusGone, "this run's content has been erased")
+	}
+	a.Withheld = !security.Cleared(caller.Clearance, output.Taint().Label())
+	output = security.Withhold(output, caller.Clearance)
+	a.Output, a.Labels = output.JSON(), output.Parts()
+	return a, err
+}
+
+// Cancel asks one of the caller's runs to stop. That it has ended already is no error.
+func (g *Gateway) Cancel(ctx context.Context, caller token.Caller, id string) error {
+	_, err := g.findOwn(ctx, caller, id)
+	if err == nil {
+		err = g.client.Cancel(ctx, id)
+	}
+	if errors.Is(err, starter.ErrState) {
+		return nil
+	}
+	return refusal(err)
+}
+
+// Resume continues a stalled run, whoever started it.
+func (g *Gateway) Resume(ctx context.Context, caller token.Caller, id string, how starter.Resumption) error {
+	switch run, err := g.find(ctx, id); {
+	case err != nil:
+		return err
+	case how.Result != nil && !slices.Contains(g.Graph.Security.TrustLabels, caller.Subject):
+		// A result takes the label of the tool's own, so any caller could pass off its data as trusted.
+		return problem.New(http.StatusForbidden, "only a caller whose labels the graph trusts may give a step's result")
+	case how.Result != nil && len(run.Stalls) == 0:
+		return problem.New(http.StatusConflict, "no step of this run is stalled; give a result to the graph whose step it is")
+	}
+	if err := g.client.Resume(ctx, id, how); !errors.Is(err, starter.ErrUnconfirmed) {
+		return refusal(err)
+	}
+	return nil
+}
+
+// refusal makes a problem of an error that is the caller's fault, and returns any other as it is.
+func refusal(err error) error {
+	if invalid, ok := errors.AsType[*spec.InvalidError](err); ok {
+		p := problem.New(http.StatusUnprocessableEntity, invalid.Error())
+		for _, field := range invalid.Problems {
+			p.Errors = append(p.Errors, problem.Field{Field: field.Field, Detail: field.Detail})
+		}
+		return p
+	}
+	switch {
+	case errors.Is(err, starter.ErrInvalid):
+		return problem.New(http.StatusUnprocessableEntity, err.Error())
+	case errors.Is(err, starter.ErrNotFound):
+		return errNoRun
+	case errors.Is(err, starter.ErrState):
+		return problem.New(http.StatusConflict, err.Error())
+	}
+	return err
+}
