@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/weir/weir/internal/adapter/mcpclient"
+	"github.com/weir/weir/internal/engine/expr"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 )
@@ -136,7 +137,7 @@ func (b *builder) edge(at string, e edge, roots []string) *spec.Edge {
 	}
 	if e.If != nil && !b.faulty(join(at, "if")) {
 		var err error
-		if built.If, err = compileCondition(*e.If, roots); err != nil {
+		if built.If, err = expr.Condition(*e.If, roots); err != nil {
 			b.at(join(at, "if"), "%v", err)
 		}
 	}

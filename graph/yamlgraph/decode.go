@@ -28,6 +28,7 @@ type decoder struct {
 func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
 	n = resolve(n)
 	_, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
+	isText = isText || v.Type() == reflect.TypeFor[spec.Selector]()
 	switch target := v.Addr().Interface(); {
 	case v.Type() == reflect.TypeFor[json.RawMessage]():
 		v.SetBytes(d.json(n, path))
@@ -79,7 +80,7 @@ func (d *decoder) scalar(s string, v reflect.Value) (err error) {
 	var want string
 	switch target := v.Addr().Interface().(type) {
 	case *spec.Selector:
-		if err := target.UnmarshalText([]byte(s)); err != nil || !spec.ValidName(strings.TrimPrefix(target.Root, spec.ErrorRoot)) || strings.HasSuffix(s, ",") {
+		if *target, err = spec.ParseSelector(s); err != nil || !spec.ValidName(strings.TrimPrefix(target.Root, spec.ErrorRoot)) || strings.HasSuffix(s, ",") {
 			return fmt.Errorf("%.60q is not a selector, such as input.city or search.hotels.0; a constant goes under literals", s)
 		}
 	case encoding.TextUnmarshaler:

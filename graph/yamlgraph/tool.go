@@ -7,8 +7,15 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/weir/weir/internal/engine/expr"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
+)
+
+// The roots of a compensation's selectors.
+const (
+	argsRoot   = expr.ArgsRoot
+	resultRoot = "result"
 )
 
 func (b *builder) tool(name string, t tool) *spec.Tool {
@@ -23,7 +30,7 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 	var checked []spec.Selector
 	if t.Check != nil && !b.faulty(join(at, "check")) {
 		var err error
-		if built.Check, checked, err = compileCheck(*t.Check); err != nil {
+		if built.Check, checked, err = expr.Check(*t.Check); err != nil {
 			b.at(join(at, "check"), "%v", err)
 		}
 	}
@@ -147,7 +154,7 @@ func (b *builder) compensate(at string, built *spec.Tool, t tool) {
 		roots, values := map[string]json.RawMessage{argsRoot: args, resultRoot: result}, map[string]json.RawMessage{}
 		for name, arg := range inputs {
 			if values[name] = arg.Literal; !arg.From.IsZero() {
-				values[name] = partOf(roots[arg.From.Root], arg.From.Path)
+				values[name] = security.NewValue(roots[arg.From.Root], security.Taint{}).Get(arg.From.Path).JSON()
 			}
 		}
 		data, err := json.Marshal(values)

@@ -7,8 +7,8 @@ import (
 
 func TestParseSelector(t *testing.T) {
 	for written, want := range map[string]Selector{
-		"input": {Root: "input"}, "search.hotels.0": {"search", []string{"hotels", "0"}},
-		"error.search": {Root: "error.search"}, "errors.a": {"errors", []string{"a"}},
+		"input": {Root: "input"}, "search.hotels.0": {Root: "search", Path: []string{"hotels", "0"}},
+		"error.search": {Root: "error.search"}, "errors.a": {Root: "errors", Path: []string{"a"}},
 	} {
 		if got, err := ParseSelector(written); err != nil || got.Root != want.Root || !slices.Equal(got.Path, want.Path) {
 			t.Errorf("%q: got %#v, %v", written, got, err)

@@ -63,7 +63,9 @@ func (b *builder) topology() {
 	if b.Output.IsZero() {
 		b.Output = Selector{Root: b.Nodes[len(b.Nodes)-1].Name}
 	}
-	b.at("output", "").read(b.Output, func(string) bool { return true })
+	for _, sel := range b.Output.Paths() {
+		b.at("output", "").read(sel, func(string) bool { return true })
+	}
 }
 
 // soundEdges returns the edges that join two nodes that exist.
@@ -142,17 +144,15 @@ func (b *builder) loop(o *order, loop *Edge, earlier []*Edge) {
 func (b *builder) selectors(n *Node) []Selector {
 	var all []Selector
 	for _, name := range slices.Sorted(maps.Keys(n.Inputs)) {
-		if from := n.Inputs[name].From; !from.IsZero() {
-			all = append(all, from)
-		}
+		all = append(all, n.Inputs[name].From.Paths()...)
 	}
-	if n.Each != nil && !n.Each.List.IsZero() {
-		all = append(all, n.Each.List)
+	if n.Each != nil {
+		all = append(all, n.Each.List.Paths()...)
 	}
 	for _, name := range n.tools() {
 		if t := b.Tools[name]; t != nil {
 			for _, arg := range slices.Sorted(maps.Keys(t.Binds)) {
-				all = append(all, t.Binds[arg])
+				all = append(all, t.Binds[arg].Paths()...)
 			}
 		}
 	}

@@ -1,10 +1,20 @@
-package yamlgraph
+package expr
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 )
+
+type raw = json.RawMessage
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
 
 func TestConditions(t *testing.T) {
 	data := map[string]raw{
@@ -29,7 +39,7 @@ func TestConditions(t *testing.T) {
 		`type(input.i) == int && double(input.i) + 0.5 < 1`:        "[input.i]",
 		`timestamp("2026-01-02T00:00:00Z").getFullYear() == 2026 `: "[]",
 	} {
-		c, err := compileCondition(source, []string{"input", "error", "list"})
+		c, err := Condition(source, []string{"input", "error", "list"})
 		if err != nil {
 			t.Errorf("%s: %v", source, err)
 			continue
@@ -51,7 +61,7 @@ func TestConditionsThatFail(t *testing.T) {
 		`input`:     "not true or false",
 		`input > 1`: "no such overload",
 	} {
-		c := must(compileCondition(source, []string{"input"}))
+		c := must(Condition(source, []string{"input"}))
 		if holds, err := c.Test(t.Context(), []raw{long}); holds || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s is %v, %v; want %s", source, holds, err, want)
 		}

@@ -1,0 +1,91 @@
+// Package expr compiles and evaluates CEL: the conditions of edges, the checks of
+// tools, and the selectors that compute a value. Only activities evaluate it.
+package expr
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/ext"
+
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/security"
+)
+
+const (
+	maxExpression = 4096 // Characters.
+	maxCost       = 1_000_000
+)
+
+var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(append([]cel.EnvOption{
+		ext.Strings(), ext.Lists(), ext.TwoVarComprehensions(), cel.CrossTypeNumericComparisons(true), cel.ParserExpressionSizeLimit(maxExpression),
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+		verdictFunction(security.CheckAllow), verdictFunction(security.CheckAsk, cel.StringType), verdictFunction(security.CheckDeny, cel.StringType),
+	}, functions()...)...)
+})
+
+// An expression is CEL in which each longest static path, such as
+// search.hotels[0].price, has been replaced by a variable. It is given the values
+// of those paths and nothing else, so it cannot read what its label leaves out.
+type expression struct {
+	reads []spec.Selector
+	// onlyPath says that it is its one read, with nothing done to it.
+	onlyPath bool
+	gives    *cel.Type
+	program  cel.Program
+}
+
+func compile(source string, roots []string) (*expression, error) {
+	env, err := baseEnv()
+	if err != nil {
+		return nil, err
+	}
+	tree, issues := env.Parse(source)
+	if issues.Err() != nil {
+		return nil, explain(issues)
+	}
+	top := tree.NativeRep().Expr()
+	w := rewriter{ExprFactory: ast.NewExprFactory(), env: env, roots: roots, lastID: ast.MaxID(tree.NativeRep())}
+	if w.walk(top, nil); w.err != nil {
+		return nil, w.err
+	}
+	onlyPath := top.Kind() == ast.IdentKind && len(w.reads) == 1
+	var variables []cel.EnvOption
+	for i := range w.reads {
+		variables = append(variables, cel.Variable(variable(i), cel.DynType))
+	}
+	if env, err = env.Extend(variables...); err != nil {
+		return nil, err
+	}
+	if tree, issues = env.Check(tree); issues.Err() != nil {
+		return nil, explain(issues)
+	}
+	program, err := env.Program(tree, cel.CostLimit(maxCost), functionCosts(), cel.InterruptCheckFrequency(100))
+	return &expression{w.reads, onlyPath, tree.OutputType(), program}, err
+}
+
+func explain(issues *cel.Issues) error {
+	first := issues.Errors()[0]
+	return fmt.Errorf("not valid CEL at character %d: %s", max(1, first.Location.Column()+1), strings.TrimSuffix(first.Message, " (in container '')"))
+}
+
+// eval takes one value for each of x.reads. See [decode] for exactDecimals.
+func (x *expression) eval(ctx context.Context, values []json.RawMessage, exactDecimals bool) (ref.Val, error) {
+	variables := map[string]any{}
+	for i, data := range values {
+		value, err := decode(data, exactDecimals)
+		if err != nil {
+			return nil, err
+		}
+		variables[variable(i)] = value
+	}
+	result, _, err := x.program.ContextEval(ctx, variables)
+	return result, err
+}
