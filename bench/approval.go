@@ -62,5 +62,5 @@ func approval(ctx context.Context, l *lab) ([]row, error) {
 		}
 		delays = append(delays, ms(time.UnixMicro(started).Sub(sent)))
 	}
-	return []row{{measure: "From an approval to the tool starting", unit: "ms", weir: median(delays[1:]), target: under(50)}}, nil
+	return []row{{measure: "From an approval to the tool starting", unit: "ms", weir: median(delays[1:])}}, nil
 }

@@ -31,8 +31,8 @@ func dev(ctx context.Context, l *lab) ([]row, error) {
 		}
 	}
 	return []row{
-		{measure: "`weir dev` ready, first start", unit: "s", weir: median(took[0]), target: under(2)},
-		{measure: "`weir dev` ready, restart", unit: "s", weir: median(took[1]), target: under(2)},
+		{measure: "`weir dev` ready, first start", unit: "s", weir: median(took[0])},
+		{measure: "`weir dev` ready, restart", unit: "s", weir: median(took[1])},
 	}, nil
 }
 

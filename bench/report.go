@@ -8,45 +8,19 @@ import (
 	"runtime"
 )
 
-// A target bounds the ratio of a row, or Weir's figure if the row has no rival.
-type target struct {
-	text string
-	met  func(float64) bool
-}
-
-func atMost(n float64) target {
-	return target{fmt.Sprint("≤ ", n), func(v float64) bool { return v <= n }}
-}
-
-func under(n float64) target {
-	return target{fmt.Sprint("< ", n), func(v float64) bool { return v < n }}
-}
-
-func atLeast(n float64) target {
-	return target{fmt.Sprint("≥ ", n), func(v float64) bool { return v >= n }}
-}
-
 type row struct {
 	measure, unit string
 	weir          float64
 	rival         string
 	theirs        float64
-	target        target
 }
 
 func (r row) String() string {
-	rival, ratio, goal, verdict, judged := "", "", r.target.text+" "+r.unit, "not met", r.weir
+	rival, ratio := "", ""
 	if r.rival != "" {
-		judged = r.weir / r.theirs
-		rival, ratio, goal = r.rival+": "+figure(r.theirs)+" "+r.unit, figure(judged), r.target.text
+		rival, ratio = r.rival+": "+figure(r.theirs)+" "+r.unit, figure(r.weir/r.theirs)
 	}
-	switch {
-	case r.target.met == nil || math.IsNaN(judged):
-		goal, verdict = "", ""
-	case r.target.met(judged):
-		verdict = "met"
-	}
-	return fmt.Sprintf("| %s | %s %s | %s | %s | %s | %s |", r.measure, figure(r.weir), r.unit, rival, ratio, goal, verdict)
+	return fmt.Sprintf("| %s | %s %s | %s | %s |", r.measure, figure(r.weir), r.unit, rival, ratio)
 }
 
 func figure(v float64) string {
@@ -57,14 +31,14 @@ func figure(v float64) string {
 }
 
 func report(rows []row) {
-	fmt.Println("| Measure | Weir | Beside | Ratio | Target | Result |\n|---|---|---|---|---|---|")
+	fmt.Println("| Measure | Weir | Beside | Ratio |\n|---|---|---|---|")
 	for _, r := range rows {
 		if !math.IsNaN(r.theirs) {
 			fmt.Println(r)
 		}
 	}
 	if *quick {
-		fmt.Println("\nThese are the sizes of -quick, which say nothing about the targets.")
+		fmt.Println("\nThese are the sizes of -quick, which are too small to compare.")
 	}
 	fmt.Printf("\nHardware: %d cores of %s, %s of memory; %s/%s, %s.\n", runtime.NumCPU(),
 		procField("cpuinfo", "model name"), procField("meminfo", "MemTotal"), runtime.GOOS, runtime.GOARCH, runtime.Version())

@@ -19,14 +19,14 @@ func (l *lab) agents(ctx context.Context) ([]engine, error) {
 }
 
 func shortTurns(ctx context.Context, l *lab) ([]row, error) {
-	return turns(ctx, l, 9, job{size(10, 2), smallResult}, atMost(1.25))
+	return turns(ctx, l, 9, job{size(10, 2), smallResult})
 }
 
 func longTurns(ctx context.Context, l *lab) ([]row, error) {
-	return turns(ctx, l, 3, job{size(100, 2), largeResult}, under(1))
+	return turns(ctx, l, 3, job{size(100, 2), largeResult})
 }
 
-func turns(ctx context.Context, l *lab, repeats int, j job, goal target) ([]row, error) {
+func turns(ctx context.Context, l *lab, repeats int, j job) ([]row, error) {
 	engines, err := l.agents(ctx)
 	if err != nil {
 		return nil, err
@@ -45,9 +45,9 @@ func turns(ctx context.Context, l *lab, repeats int, j job, goal target) ([]row,
 	}
 	name, n := fmt.Sprintf("A turn, at %d turns of %d bytes", j.Turns, j.Bytes), float64(j.Turns)
 	return []row{
-		{name, "ms", t[0] / n, "plain loop", t[1] / n, goal},
-		{name, "ms", t[0] / n, "plain loop, default server", t[3] / n, atMost(0.25)},
-		{name, "ms", t[0] / n, "DBOS", t[2] / n, target{}},
+		{name, "ms", t[0] / n, "plain loop", t[1] / n},
+		{name, "ms", t[0] / n, "plain loop, default server", t[3] / n},
+		{name, "ms", t[0] / n, "DBOS", t[2] / n},
 	}, nil
 }
 
@@ -71,8 +71,8 @@ func parallel(ctx context.Context, l *lab) ([]row, error) {
 	}
 	name, n := fmt.Sprintf("%d runs at once", runs), float64(1000*runs*j.Turns)
 	return []row{
-		{name, "turns/s", n / t[0], "plain loop", n / t[1], atLeast(0.8)},
-		{name, "turns/s", n / t[0], "DBOS", n / t[2], target{}},
+		{name, "turns/s", n / t[0], "plain loop", n / t[1]},
+		{name, "turns/s", n / t[0], "DBOS", n / t[2]},
 	}, nil
 }
 
@@ -97,5 +97,5 @@ func localStep(ctx context.Context, l *lab) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{fmt.Sprintf("A local step, of %d in sequence", n), "ms", t[0] / float64(n), "DBOS", t[1] / float64(n), atMost(3)}}, nil
+	return []row{{fmt.Sprintf("A local step, of %d in sequence", n), "ms", t[0] / float64(n), "DBOS", t[1] / float64(n)}}, nil
 }

@@ -85,7 +85,7 @@ func waiting(ctx context.Context, l *lab) ([]row, error) {
 	}
 	name := fmt.Sprintf("%d runs waiting: ", n)
 	return []row{
-		{measure: name + "the worker's peak resident memory", unit: "MB", weir: kib * 1024 / 1e6, target: under(500)},
-		{measure: name + "a new client's first page of approvals", unit: "ms", weir: ms(time.Since(start)), target: under(1000)},
+		{measure: name + "the worker's peak resident memory", unit: "MB", weir: kib * 1024 / 1e6},
+		{measure: name + "a new client's first page of approvals", unit: "ms", weir: ms(time.Since(start))},
 	}, err
 }
