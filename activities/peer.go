@@ -31,7 +31,7 @@ const (
 	maxParts = 256
 )
 
-// calleeID matches the ids that an HTTP API gives runs, and captures the graph's name.
+// calleeID matches the id of a run that was started over HTTP, and captures the graph's name.
 var calleeID = regexp.MustCompile(`^(.+)-[a-z0-9]{20,32}$`)
 
 // startPeer starts a run of another graph. The call's id makes a repeat the same run.
@@ -70,7 +70,7 @@ func (w *work) awaitPeer(ctx context.Context, inv *invocation) wire.Result {
 		}
 	}()
 	for end := time.Now().Add(awaitFor); ; {
-		pause := time.After(time.Second) // For an HTTP API that does not hold the request.
+		pause := time.After(time.Second) // In case the callee answers at once, and does not wait for the run.
 		r := w.askPeer(ctx, inv, http.MethodGet, "/runs/"+callee.ID+"?while="+string(callee.Status), http.Header{"Prefer": {"wait=20"}}, nil)
 		if r.Callee == nil || *r.Callee != callee || time.Now().After(end) {
 			return r

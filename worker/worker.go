@@ -34,8 +34,8 @@ type Config struct {
 	// that they call. Graphs that call none need neither.
 	Tokens *token.Source
 	Peers  map[string]string
-	// Verifier checks the grants of approvals and the tokens at the HTTP API. Graphs
-	// without signed approvals or an HTTP API need none.
+	// Verifier checks the grants of signed approvals and the tokens of HTTP callers.
+	// A worker that has neither needs none.
 	Verifier *token.Verifier
 
 	// Notify is told when a call waits for approval, an approval expires or a run

@@ -52,7 +52,7 @@ func TestTokensAndGrants(t *testing.T) {
 	}
 	past, future := time.Now().Add(-time.Second).Unix(), time.Now().Add(time.Hour).Unix()
 
-	// Each HTTP API returns a status, and the reason for a refusal.
+	// send returns the status with which a handler answers, and the reason for a refusal.
 	v := w.verifier()
 	send := func(h http.Handler, raw string) (int, string) {
 		req := httptest.NewRequest(http.MethodPost, "/grant", strings.NewReader(`{"run":"r","approval":"a","approve":true}`))

@@ -78,8 +78,8 @@ func Start(ctx context.Context, config Config) (*Stack, error) {
 	return s, nil
 }
 
-// Join hosts config.Graphs on a stack that another process runs, with an HTTP API of
-// their own. The client stays the caller's to close.
+// Join hosts config.Graphs on a stack that another process runs, and serves their
+// HTTP API on a port of its own. The caller must still close the client.
 func Join(ctx context.Context, config Config, at local.Endpoints, c *starter.Client) (*Stack, error) {
 	s := newStack(config)
 	s.Endpoints, s.Client = at, c

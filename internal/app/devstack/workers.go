@@ -74,7 +74,7 @@ func (s *Stack) host(ctx context.Context, api *serve.Server, hosted []hostedGrap
 	for _, t := range hosted {
 		graphs, config.Peers[t.graph.Name()] = append(graphs, t.graph), api.URL
 	}
-	if api.URL != s.Agents { // The rest are at the HTTP API of the stack that was joined.
+	if api.URL != s.Agents { // This process joined a stack, which serves the graphs that are not hosted here.
 		for _, g := range graphs {
 			for _, peer := range peersOf(g) {
 				if config.Peers[peer] == "" {

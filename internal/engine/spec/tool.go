@@ -56,7 +56,7 @@ type Tool struct {
 // A Peer is another graph, reached over HTTP.
 type Peer struct {
 	Graph string `json:"graph"`
-	// URL is where its HTTP API is. Empty means the worker's setting for it.
+	// URL is where the other graph is served. If it is empty, the worker's Peers say where.
 	URL string `json:"-"`
 }
 
