@@ -65,6 +65,14 @@ func mergeIfInternal(p *types.Package) {
 	}
 }
 
+// onlyMadePublic reports whether a change is only that internal types have moved
+// into the package that names them, as those of activities.New did.
+func onlyMadePublic(change string) bool {
+	_, change, _ = strings.Cut(change, ": changed from ")
+	from, to, ok := strings.Cut(change, " to ")
+	return ok && from != to && strings.ReplaceAll(from, module+"internal.", "") == to
+}
+
 // breakingChanges lists what apidiff finds incompatible with a file made by exportAPI.
 func (src source) breakingChanges(t *testing.T, pinned string) (changes []string) {
 	archive := must(zip.OpenReader(pinned))(t)
@@ -85,7 +93,7 @@ func (src source) breakingChanges(t *testing.T, pinned string) (changes []string
 			mergeIfInternal(p)
 		}
 		for _, change := range apidiff.Changes(released, today[folder]).Changes {
-			if !change.Compatible {
+			if !change.Compatible && !onlyMadePublic(change.Message) {
 				changes = append(changes, "package "+folder+": "+change.Message)
 			}
 		}
@@ -106,32 +114,33 @@ func (s surface) addExposedTypes(src source) {
 			if declared.IsAlias() && types.Comparable(declared.Type()) {
 				s.add("go", folder+"."+name, "is comparable")
 			}
-			s.addShape(folder+"."+name, declared.Type(), map[types.Type]bool{})
-			s.addShape(folder+"."+name, declared.Type().Underlying(), map[types.Type]bool{})
+			s.addShape(folder+"."+name, declared.Type())
+			if !declared.IsAlias() {
+				s.addShape(folder+"."+name, declared.Type().Underlying())
+			}
 		}
 	}
 }
 
 // addShape adds the exported fields and methods of the internal types in t.
-func (s surface) addShape(owner string, t types.Type, seen map[types.Type]bool) {
+func (s surface) addShape(owner string, t types.Type) {
 	switch t := types.Unalias(t).(type) {
 	case interface{ Elem() types.Type }:
-		s.addShape(owner, t.Elem(), seen)
+		s.addShape(owner, t.Elem())
 	case *types.Signature:
 		for _, v := range slices.Concat(slices.Collect(t.Params().Variables()), slices.Collect(t.Results().Variables())) {
-			s.addShape(owner, v.Type(), seen)
+			s.addShape(owner, v.Type())
 		}
 	case *types.Struct:
 		for field := range t.Fields() {
 			if field.Exported() {
-				s.addShape(owner, field.Type(), seen)
+				s.addShape(owner, field.Type())
 			}
 		}
 	case *types.Named:
-		if seen[t] || !isInternal(t.Obj().Pkg()) {
+		if !isInternal(t.Obj().Pkg()) {
 			return
 		}
-		seen[t] = true
 		name := t.Obj().Name()
 		for m := range types.NewMethodSet(types.NewPointer(t)).Methods() {
 			if m.Obj().Exported() {
@@ -147,7 +156,6 @@ func (s surface) addShape(owner string, t types.Type, seen map[types.Type]bool) 
 		} else {
 			s.add("go", owner+":", name, "is", typeName(t.Underlying()))
 		}
-		s.addShape(owner, t.Underlying(), seen)
 	}
 }
 
