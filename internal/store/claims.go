@@ -10,8 +10,7 @@ import (
 // reports whether the call may run: it may unless this round was claimed
 // before, or an earlier one had its effect after all.
 func (s *Store) Claim(ctx context.Context, run string, j *wire.Journal, call string, round int) (won bool, err error) {
-	err = s.write(ctx, func(b *batch) {
-		b.journal(run, j)
+	err = s.writeJournal(ctx, run, j, func(b *batch) {
 		won = 0 < b.exec(`INSERT INTO weir_claims (run, id, round) VALUES ($1, $2, $3)
 			ON CONFLICT (run, id) DO UPDATE SET round = excluded.round, doc = NULL
 			WHERE weir_claims.round < excluded.round`, run, call, round)

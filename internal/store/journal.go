@@ -11,34 +11,58 @@ import (
 // Record writes a run's journal, and any rows with it. Records that are there already, or older than
 // those that are, change nothing.
 func (s *Store) Record(ctx context.Context, run string, j *wire.Journal, rows ...Row) error {
-	return s.write(ctx, func(b *batch) {
-		b.journal(run, j)
-		b.put(run, rows)
-	})
+	return s.writeJournal(ctx, run, j, func(b *batch) { b.put(run, rows) })
 }
 
-func (b *batch) journal(run string, j *wire.Journal) {
-	if j == nil {
-		return
+type onNewKey struct{}
+
+// OnNew returns a context under which each write of a journal ends by reporting
+// those of its records that the store did not have before.
+func OnNew(ctx context.Context, report func(*wire.Journal)) context.Context {
+	return context.WithValue(ctx, onNewKey{}, report)
+}
+
+// writeJournal writes j, if there is one, in the same transaction as the rest.
+func (s *Store) writeJournal(ctx context.Context, run string, j *wire.Journal, rest func(*batch)) error {
+	var fresh wire.Journal
+	err := s.write(ctx, func(b *batch) {
+		if j != nil {
+			fresh = b.journal(run, j)
+		}
+		rest(b)
+	})
+	if report, ok := ctx.Value(onNewKey{}).(func(*wire.Journal)); ok && err == nil {
+		report(&fresh)
 	}
-	if r := j.Run; r != nil {
-		b.exec(`INSERT INTO weir_runs (run, id, graph, status, version, started, updated, doc) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-			ON CONFLICT (run) DO UPDATE SET status = excluded.status, version = excluded.version, updated = excluded.updated, doc = excluded.doc
-			WHERE weir_runs.version < excluded.version`,
-			run, r.ID, r.Graph, string(r.Status), r.Version, r.Started.UnixMicro(), r.Updated.UnixMicro(), b.doc(r))
+	return err
+}
+
+func (b *batch) journal(run string, j *wire.Journal) (fresh wire.Journal) {
+	if r := j.Run; r != nil && 0 < b.exec(`INSERT INTO weir_runs (run, id, graph, status, version, started, updated, doc) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (run) DO UPDATE SET status = excluded.status, version = excluded.version, updated = excluded.updated, doc = excluded.doc
+		WHERE weir_runs.version < excluded.version`,
+		run, r.ID, r.Graph, string(r.Status), r.Version, r.Started.UnixMicro(), r.Updated.UnixMicro(), b.doc(r)) {
+		fresh.Run = r
 	}
 	for _, step := range j.Steps {
-		b.exec(`INSERT INTO weir_steps (run, seq, doc) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run, step.Seq, b.doc(step))
+		if 0 < b.exec(`INSERT INTO weir_steps (run, seq, doc) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run, step.Seq, b.doc(step)) {
+			fresh.Steps = append(fresh.Steps, step)
+		}
 	}
 	for _, a := range j.Audit {
-		b.exec(`INSERT INTO weir_audit (run, seq, at, doc) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, run, a.Seq, a.Time.UnixMicro(), b.doc(a))
+		if 0 < b.exec(`INSERT INTO weir_audit (run, seq, at, doc) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, run, a.Seq, a.Time.UnixMicro(), b.doc(a)) {
+			fresh.Audit = append(fresh.Audit, a)
+		}
 	}
 	for _, a := range j.Approvals {
-		b.exec(`INSERT INTO weir_approvals (id, run, status, version, asked, doc) VALUES ($1, $2, $3, $4, $5, $6)
+		if 0 < b.exec(`INSERT INTO weir_approvals (id, run, status, version, asked, doc) VALUES ($1, $2, $3, $4, $5, $6)
 			ON CONFLICT (id) DO UPDATE SET status = excluded.status, version = excluded.version, doc = excluded.doc
 			WHERE weir_approvals.version < excluded.version`,
-			a.ID, run, string(a.Status), a.Version, a.Asked.UnixMicro(), b.doc(a))
+			a.ID, run, string(a.Status), a.Version, a.Asked.UnixMicro(), b.doc(a)) {
+			fresh.Approvals = append(fresh.Approvals, a)
+		}
 	}
+	return fresh
 }
 
 // Run returns the latest run with the given workflow id.
