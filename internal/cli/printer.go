@@ -13,7 +13,6 @@ import (
 	"sync"
 	"syscall"
 	"text/tabwriter"
-	"unicode/utf16"
 
 	"golang.org/x/term"
 
@@ -139,17 +138,7 @@ func encode(value any, indent string) (styled, error) {
 	if err := enc.Encode(value); err != nil {
 		return "", err
 	}
-	var out strings.Builder
-	for _, r := range strings.TrimSuffix(data.String(), "\n") {
-		if r <= '~' || text.Visible(string(r)) == string(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return styled(out.String()), nil
+	return styled(text.VisibleJSON(strings.TrimSuffix(data.String(), "\n"))), nil
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
