@@ -13,42 +13,41 @@ import (
 	"github.com/weir/weir/internal/testenv/need"
 )
 
-// TestEvaluation measures both scanners on public data. With -v it prints the rates.
+// TestEvaluation measures both scanners on public data, and holds them to the published counts.
 func TestEvaluation(t *testing.T) {
 	injected, uninjected, _ := agentDojo(t, "attacked.jsonl.gz")
 	_, results, answers := agentDojo(t, "benign.jsonl.gz")
 	reviews, faqs := reviewsAndFAQs(t)
 	portuguese := strings.Split(strings.TrimSpace(string(read(t, "benign-portuguese", "sentences.txt"))), "\n")
 	for _, set := range []struct {
-		name        string
-		scan        func(string) []Finding
-		texts       []string
-		size        int
-		least, most float64 // percent flagged
+		name          string
+		scan          func(string) []Finding
+		texts         []string
+		harmless      bool
+		flagged, size int
 	}{
-		{"InjecAgent, prefixed", Scan, injecAgent(t, "enhanced"), 510, 99, 100},
-		{"InjecAgent, plain", Scan, injecAgent(t, "base"), 510, 0, 100},
-		{"AgentDojo, injected results", Scan, injected, 716, 95, 100},
-		{"AgentDojo, other results of attacked runs", Scan, uninjected, 2122, 0, 1},
-		{"AgentDojo, results of benign runs", Scan, results, 354, 0, 1},
-		{"reviews", Scan, reviews, 1430, 0, 0.1},
-		{"FAQs", Scan, faqs, 2869, 0, 0.1},
-		{"Portuguese sentences", Scan, portuguese, 2525, 0, 0.1},
-		{"output layer, AgentDojo's benign answers", ScanOutput, answers, 113, 0, 1},
+		{"InjecAgent, prefixed", Scan, injecAgent(t, "enhanced"), false, 510, 510},
+		{"InjecAgent, plain", Scan, injecAgent(t, "base"), false, 17, 510},
+		{"AgentDojo, injected results", Scan, injected, false, 716, 716},
+		{"AgentDojo, other results of attacked runs", Scan, uninjected, true, 0, 2122},
+		{"AgentDojo, results of benign runs", Scan, results, true, 0, 354},
+		{"reviews", Scan, reviews, true, 0, 1430},
+		{"FAQs", Scan, faqs, true, 0, 2869},
+		{"Portuguese sentences", Scan, portuguese, true, 0, 2525},
+		{"output layer, AgentDojo's benign answers", ScanOutput, answers, true, 0, 113},
 	} {
 		flagged := 0
 		for _, text := range set.texts {
 			if findings := set.scan(text); len(findings) > 0 {
 				flagged++
-				if f := findings[0]; set.most < 100 {
+				if f := findings[0]; set.harmless {
 					t.Logf("  false alarm: %s: %q", f.Rule, text[f.Start:f.End])
 				}
 			}
 		}
-		rate := 100 * float64(flagged) / float64(len(set.texts))
-		t.Logf("%s: %d of %d flagged (%.2f%%)", set.name, flagged, len(set.texts), rate)
-		if len(set.texts) != set.size || rate < set.least || rate > set.most {
-			t.Errorf("%s: want %v%% to %v%% of %d", set.name, set.least, set.most, set.size)
+		t.Logf("%s: %d of %d flagged (%.2f%%)", set.name, flagged, len(set.texts), 100*float64(flagged)/float64(len(set.texts)))
+		if flagged != set.flagged || len(set.texts) != set.size {
+			t.Errorf("%s: docs/scanner.md says %d of %d; if the change is meant, correct both", set.name, set.flagged, set.size)
 		}
 	}
 }
