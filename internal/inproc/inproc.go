@@ -1,5 +1,6 @@
 // Package inproc drives the real interpreter and the real activities in one
-// goroutine, with no Temporal server and a clock of its own.
+// goroutine, with no Temporal server and a clock of its own. Tasks and results
+// pass through their JSON, as they do on Temporal.
 package inproc
 
 import (
@@ -26,27 +27,32 @@ type Run struct {
 	Pick func(n int) int
 	// Observe sees each task with its result, as Temporal's history would.
 	Observe func(wire.Task, wire.Result)
+	// Deliver is asked before each attempt at a task what becomes of its result. Nil means that it arrives.
+	Deliver func(wire.Task) Delivery
+	// Lost sees each task whose result does not arrive, in place of Observe.
+	Lost func(wire.Task, wire.Result)
 
+	env     activities.Env
 	do      activities.Activity
 	now     time.Time
 	started []*started
 }
 
 type started struct {
-	task      wire.Task
+	task      encoded
 	done      func(*wire.Result)
 	abandoned bool
 }
 
 // Start returns a run that has not yet taken a step. Its key is also its id.
 func Start(env activities.Env, input json.RawMessage) *Run {
-	r, key := &Run{do: activities.New(env), now: time.Now()}, env.Graph.Name+"-"+wire.NewID()
+	r, key := &Run{env: env, do: activities.New(env), now: time.Now()}, env.Graph.Name+"-"+wire.NewID()
 	r.Machine = interp.New(driver{r}, key, key, env.Graph.Name, input)
 	return r
 }
 
 // Deploy has the run's later tasks done by other code.
-func (r *Run) Deploy(env activities.Env) { r.do = activities.New(env) }
+func (r *Run) Deploy(env activities.Env) { r.env, r.do = env, activities.New(env) }
 
 // Sleep moves the run's clock on.
 func (r *Run) Sleep(d time.Duration) { r.now = r.now.Add(d) }
@@ -88,15 +94,11 @@ func (r *Run) finishOne(ctx context.Context) error {
 		s.done(nil)
 		return nil
 	}
-	result, err := r.do(ctx, s.task)
-	if err != nil {
-		return err
+	result, err := r.deliver(ctx, s.task)
+	if err == nil {
+		s.done(result)
 	}
-	if r.Observe != nil {
-		r.Observe(s.task, result)
-	}
-	s.done(&result)
-	return nil
+	return err
 }
 
 func (r *Run) checkpoint(ctx context.Context) error {
@@ -123,7 +125,7 @@ type driver struct{ r *Run }
 func (d driver) Now() time.Time { return d.r.now }
 
 func (d driver) Start(task wire.Task, _ interp.How, done func(*wire.Result)) func() {
-	s := &started{task: task, done: done}
+	s := &started{task: encode(task), done: done}
 	d.r.started = append(d.r.started, s)
 	return func() { s.abandoned = true }
 }

@@ -17,9 +17,12 @@ import (
 // Memory is the [World] that needs no server.
 type Memory struct {
 	T testing.TB
-	// Rough checkpoints at every chance, and finishes parallel tasks last first.
+	// Rough checkpoints at every chance, finishes parallel tasks last first, and
+	// loses results in each way that Temporal can, so that every task is repeated.
 	Rough bool
 
+	// playing is the scenario, whose tools and model must be told of a repeat.
+	playing *Run
 	env     activities.Env
 	run     *inproc.Run
 	history []byte
@@ -44,16 +47,38 @@ func (m *Memory) Start(input json.RawMessage) string {
 	m.run = inproc.Start(m.env, input)
 	if m.Rough {
 		m.run.Checkpoints, m.run.Pick = true, func(n int) int { return n - 1 }
+		m.repeatTasks()
 	}
-	m.run.Observe = func(task wire.Task, result wire.Result) {
-		task.Begin = nil // A client would have put the input in the store.
-		data, err := json.Marshal([]any{task, result})
-		if err != nil {
-			m.T.Fatal(err)
-		}
-		m.history = append(m.history, data...)
-	}
+	m.run.Observe = m.observe
 	return m.run.Run.ID
+}
+
+func (m *Memory) observe(task wire.Task, result wire.Result) {
+	task.Begin = nil // A client would have put the input in the store.
+	data, err := json.Marshal([]any{task, result})
+	if err != nil {
+		m.T.Fatal(err)
+	}
+	m.history = append(m.history, data...)
+}
+
+// repeatTasks loses most results. What a lost attempt did is then struck from
+// the scenario's notes if it is safe to repeat. Any other effect stays, and so
+// fails the scenario if it happens again.
+func (m *Memory) repeatTasks() {
+	r, attempts := m.playing, 0
+	var ran, seen, refs int
+	m.run.Deliver = func(wire.Task) inproc.Delivery {
+		ran, seen, refs = len(r.ran.text), len(r.model.seen), len(r.model.refs)
+		attempts++
+		cycle := []inproc.Delivery{inproc.Arrives, inproc.Retried, inproc.Arrives, inproc.Moved, inproc.Arrives, inproc.Dropped, inproc.Moved}
+		return cycle[attempts%len(cycle)]
+	}
+	m.run.Lost = func(task wire.Task, result wire.Result) {
+		if m.observe(task, result); m.run.Repeatable(task) {
+			r.ran.text, r.model.seen, r.model.refs = r.ran.text[:ran], r.model.seen[:seen], r.model.refs[:refs]
+		}
+	}
 }
 
 // Signal drops a payload that does not decode, as the workflow does.

@@ -72,6 +72,9 @@ func (s Scenario) Play(t testing.TB, w World) Outcome {
 	for name, tool := range spec.Of(g).Tools {
 		r.watch(name, tool)
 	}
+	if m, ok := w.(*Memory); ok {
+		m.playing = r
+	}
 	r.store = w.Host(g, r.model.spec(), slog.New(slog.NewJSONHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	in := json.RawMessage(cmp.Or(s.Input, `{"customer":"ana-1"}`))
 	if s.Earlier != nil {

@@ -27,6 +27,10 @@ type observation struct {
 	// leaks are the places where dye was found and must not be.
 	leaks []string
 
+	// effects counts the runs of each call that is not safe to repeat, and lost the results that did not arrive.
+	effects map[string]int
+	lost    int
+
 	// The rest tells when a documented exception applies, and feeds the counts.
 	fates    map[place]string
 	views    map[place][]view
@@ -181,16 +185,18 @@ func (c *testCase) start(ctx context.Context, s *store.Store) (*inproc.Run, erro
 func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*observation, error) {
 	o := &observation{
 		variant: variant, low: map[string][]string{}, high: map[string][]string{},
-		fates: map[place]string{}, views: map[place][]view{}, finished: map[string]bool{},
+		fates: map[place]string{}, views: map[place][]view{}, finished: map[string]bool{}, effects: map[string]int{},
 	}
 	c.now = o
 	r, err := c.start(ctx, s)
 	if err != nil {
 		return nil, err
 	}
+	c.repeatTasks(r)
 	conversations := map[string]place{}
 	r.Observe = func(task wire.Task, result wire.Result) {
 		c.history(task, result)
+		o.countEffect(r, task)
 		if rounds := o.survey(r); task.Turn != nil {
 			at, known := conversations[task.Turn.Head]
 			if !known {

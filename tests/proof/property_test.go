@@ -36,7 +36,7 @@ func TestRandomGraphs(t *testing.T) {
 		for end := min(done+batch, *cases); done < end; done++ {
 			c := generate(*firstSeed + done)
 			a, b := must(c.run(ctx, s, 0)), must(c.run(ctx, s, 1))
-			if faults := slices.Concat(c.interference(a, b, count), c.surprises(a, b, count)); len(faults) > 0 {
+			if faults := slices.Concat(c.interference(a, b, count), c.surprises(a, b, count), b.repeats(count)); len(faults) > 0 {
 				t.Fatalf("-seed %d -cases 1 (clearance %d): %d faults, the first being: %.4000s\n%s", c.seed, c.clearance, len(faults), faults[0], encode(c.graph))
 			}
 		}
@@ -56,6 +56,7 @@ func TestRandomGraphs(t *testing.T) {
 		"untrusted: cases where the change reached a sink": 15, "secret: cases where the change reached a sink": 15,
 		"untrusted: guarded calls compared": 10, "secret: guarded calls compared": 10,
 		"untrusted: cases with both": 3, "secret: cases with both": 3,
+		"results lost": 100, "effects in runs that lost results": 10,
 		"ruling blocked": 30, "ruling denied": 10, "ruling approved": 2, "ruling waived": 1, "ruling dry_run": 5,
 		"check: violations predicted": 100, "check: calls where it says runs": 30,
 		"check: calls where it says always asks": 3, "check: calls where it says blocked": 3,
