@@ -1,10 +1,12 @@
-// Command mutate removes each label join and each rule of the gate, one at a
+// Command mutate removes each label join and each condition of a guard, one at a
 // time, and reports any whose removal no test notices. From the module's root:
 //
-//	go run ./tests/proof/mutate [-list] [-random] [regexp of file:line]
+//	go run ./tests/proof/mutate [-list] [-random] [regexp of "file:line function: mutant"]
 //
 // It never edits the work tree. A build overlay puts a switch at every site, so
-// the tests are compiled once, and an environment variable picks the mutant.
+// the tests are compiled once, and an environment variable picks the mutant. One
+// run with no mutant shows in which tests each would change a value, and only
+// those are tried on it. To mutate more, add to targets.go.
 package main
 
 import (
@@ -15,32 +17,32 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
-	"strconv"
-	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
-
-// A suite is a package's tests that need no server.
-type suite struct {
-	dir, tests string
-	// reaches is the start of the paths that it can find a fault in.
-	reaches string
-}
-
-// suites are in order of cost.
-var suites = []suite{
-	{"security", "", "security/"},
-	{"tests/proof", "^TestLabels", ""},
-	{"tests/flow", "^TestMemory", ""},
-	{"tests/proof", "^TestRandomGraphs", ""},
-}
 
 var (
 	list   = flag.Bool("list", false, "print the mutants, and run nothing")
 	random = flag.Bool("random", false, "run only the test of random graphs, to see what it finds alone")
 )
+
+// A fate is what the tests made of a mutant. Each outranks those before it.
+type fate int
+
+const (
+	survived fate = iota
+	timedOut
+	crashed
+	killed
+	excused
+)
+
+func (f fate) String() string {
+	return [...]string{"survived", "timed out", "crashed", "killed", "equivalent"}[f]
+}
 
 func main() {
 	if flag.Parse(); *random {
@@ -65,65 +67,83 @@ func run(ctx context.Context, pattern string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	sites, overlay, err := instrument(scratch)
+	mutants, overlay, err := instrument(scratch)
 	if err != nil {
 		return err
 	}
-	alive := slices.DeleteFunc(sites, func(s site) bool { return !only.MatchString(s.place) })
-	tried := len(alive)
-	for _, s := range suites {
-		if *list || len(alive) == 0 {
-			break
+	mutants = slices.DeleteFunc(mutants, func(m *mutant) bool { return !only.MatchString(m.String()) })
+	if len(mutants) == 0 {
+		return fmt.Errorf("no mutant matches %q; -list prints them all", pattern)
+	}
+	if *list {
+		for _, m := range mutants {
+			fmt.Println(m)
 		}
-		if alive, err = s.hunt(ctx, scratch, overlay, alive); err != nil {
+		return nil
+	}
+	for _, m := range mutants {
+		if why, ok := equivalent[m.what]; ok {
+			m.fate, m.by = excused, why
+		}
+	}
+	build := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-ldflags=-s -w", "-overlay", overlay, "-o", scratch)
+	for _, s := range suites {
+		build.Args = append(build.Args, "./"+s.dir)
+	}
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("the tests do not build, so no mutant was tried: %w\n%s", err, out)
+	}
+	for _, s := range suites {
+		if err := hunt(ctx, s.in(scratch), mutants); err != nil {
 			return err
 		}
 	}
-	for _, site := range alive {
-		fmt.Printf("%s: %s\n", site.place, site.what)
-	}
-	if *list {
+	return report(mutants)
+}
+
+// hunt tries a suite on the mutants that are still alive.
+func hunt(ctx context.Context, s suite, mutants []*mutant) error {
+	// A slow suite is spent only on those that nothing has noticed.
+	alive := slices.DeleteFunc(slices.Clone(mutants), func(m *mutant) bool { return m.fate >= killed || s.only != "" && m.fate != survived })
+	if len(alive) == 0 {
 		return nil
 	}
-	fmt.Printf("%d of %d mutants were killed\n", tried-len(alive), tried)
-	if len(alive) > 0 {
-		return errors.New("each survivor needs a test, or is redundant")
+	reached, err := s.survey(ctx)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, m := range alive {
+		group.Go(func() error {
+			fate, by, err := s.try(ctx, m.id, reached[m.id])
+			if fate > m.fate {
+				m.fate, m.by = fate, s.dir+" "+by
+			}
+			if fate == killed {
+				fmt.Printf("killed: %s (%s)\n", m, m.by)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func report(mutants []*mutant) error {
+	count := map[fate]int{}
+	for _, f := range []fate{killed, excused, crashed, timedOut, survived} {
+		for _, m := range mutants {
+			if m.fate == f {
+				if count[f]++; f != killed {
+					fmt.Printf("%s: %s (%s)\n", f, m, m.by)
+				}
+			}
+		}
+	}
+	fmt.Printf("%d mutants: %d killed by an assertion, %d only crashed, %d only timed out, %d equivalent, %d survived\n",
+		len(mutants), count[killed], count[crashed], count[timedOut], count[excused], count[survived])
+	if count[survived] > 0 {
+		return errors.New("each survivor needs a test, or a reason in targets.go why it is equivalent")
 	}
 	return nil
-}
-
-// hunt returns the mutants that the suite passes with.
-func (s suite) hunt(ctx context.Context, scratch, overlay string, mutants []site) (alive []site, _ error) {
-	build := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", s.binary(scratch), "./"+s.dir)
-	if out, err := build.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("build %s: %w\n%s", s.dir, err, out)
-	}
-	if out, err := s.test(ctx, scratch, -1); err != nil {
-		return nil, fmt.Errorf("%s fails with nothing removed: %w\n%s", s.dir, err, out)
-	}
-	for _, m := range mutants {
-		if !strings.HasPrefix(m.place, s.reaches) {
-			alive = append(alive, m)
-			continue
-		}
-		out, err := s.test(ctx, scratch, m.id)
-		if _, failed := errors.AsType[*exec.ExitError](err); failed && ctx.Err() == nil {
-			fmt.Printf("killed by %s %s: %s: %s\n", s.dir, failedTest.Find(out), m.place, m.what)
-		} else if alive = append(alive, m); err != nil {
-			return nil, err
-		}
-	}
-	return alive, nil
-}
-
-var failedTest = regexp.MustCompile(`\b(Test|Fuzz|Example)\w*`)
-
-func (s suite) binary(scratch string) string {
-	return filepath.Join(scratch, filepath.Base(s.dir)+".test")
-}
-
-func (s suite) test(ctx context.Context, scratch string, mutant int) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, s.binary(scratch), "-test.failfast", "-test.timeout=10m", "-test.run="+s.tests)
-	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), switchName+"="+strconv.Itoa(mutant))
-	return cmd.CombinedOutput()
 }

@@ -15,34 +15,48 @@ import (
 	"strings"
 )
 
-const switchName = "WEIR_MUTANT"
-
-// packages are those that compute or enforce labels.
-var packages = []string{"security", "internal/engine/spec", "internal/engine/interp", "activities"}
-
-// labelArgument gives, for each function that puts a label on something or
-// judges one, the argument that holds the label.
-var labelArgument = map[string]int{
-	"Join": 0, "Raise": 0, "raise": 0, "Mark": 1, "mark": 1, "Claim": 0, "Source": 0, "Cleared": 1,
-	"NewValue": 1, "Text": 1, "Array": 1, "Object": 1, "Absent": 0, "detailed": 2,
-}
-
-// rules are the functions in which every condition is a rule of the gate.
-var rules = []string{"Judge", "outcome", "Withhold", "show", "covers", "lookup"}
+const (
+	// switchName is the variable that holds a mutant's id, or one of the surveys.
+	switchName = "WEIR_MUTANT"
+	// In a survey, a switch prints reachedLine and its id where it would change a value: each time, or once.
+	surveyEach, surveyOnce = -1, -2
+	reachedLine            = "mutate: reached "
+	// recoveredLine is printed when Weir recovers from a crash, which a test then sees as a mere error.
+	recoveredLine = "mutate: recovered"
+)
 
 // switches is added to each package. The zero label is the lowest, so to join it is to join nothing.
 const switches = `package %s
-import ("os"; "strconv")
+import ("os"; "reflect"; "runtime"; "strconv"; "sync")
 var mutant, _ = strconv.Atoi(os.Getenv("` + switchName + `"))
-func zeroIn[T any](id int, v T) (zero T) { if id == mutant { return zero }; return v }
-func trueIn(id int, v bool) bool { return id == mutant || v }
+var mutantsReached sync.Map
+func mutantReached(id int) {
+	if _, again := mutantsReached.LoadOrStore(id, true); !again || mutant == %d { os.Stdout.WriteString("` + reachedLine + `" + strconv.Itoa(id) + "\n") }
+}
+func zeroIn[T any](id int, v T) (zero T) {
+	if mutant < 0 && !reflect.ValueOf(v).IsZero() { mutantReached(id) }
+	if id == mutant { return zero }
+	return v
+}
+func trueIn(id int, v bool) bool { return !zeroIn(id, !v) }
+func anyTag[T any](T) bool { return true }
+func noteCrash(p any) any {
+	if _, ok := p.(runtime.Error); ok { os.Stdout.WriteString("` + recoveredLine + `\n") }
+	return p
+}
 `
 
-// A site is an expression that one mutant replaces.
-type site struct {
-	id          int
+// A mutant replaces one expression.
+type mutant struct {
+	id int
+	// place is the file and line, and what the function and the change.
 	place, what string
+	fate        fate
+	// by is the test that decided its fate.
+	by string
 }
+
+func (m *mutant) String() string { return m.place + " " + m.what }
 
 type insertion struct {
 	offset int
@@ -50,14 +64,18 @@ type insertion struct {
 }
 
 type finder struct {
-	files      *token.FileSet
-	sites      []site
-	insertions []insertion // In the current file.
+	files     *token.FileSet
+	mutants   []*mutant
+	unmatched []string // The guards that have not been found yet.
+
+	source     []byte // The current file.
+	insertions []insertion
+	function   string
 }
 
 // instrument writes the packages, with their switches, into scratch, and returns the overlay's path.
-func instrument(scratch string) ([]site, string, error) {
-	f, replace := &finder{files: token.NewFileSet()}, map[string]string{}
+func instrument(scratch string) ([]*mutant, string, error) {
+	f, replace := &finder{files: token.NewFileSet(), unmatched: slices.Clone(guards)}, map[string]string{}
 	var errs []error
 	put := func(path string, content []byte) {
 		replace[path] = filepath.Join(scratch, fmt.Sprint(len(replace), ".go"))
@@ -68,7 +86,7 @@ func instrument(scratch string) ([]site, string, error) {
 		if len(paths) == 0 {
 			return nil, "", errors.New("run it from the module's root")
 		}
-		put(filepath.Join(dir, "mutant.go"), fmt.Appendf(nil, switches, filepath.Base(dir)))
+		put(filepath.Join(dir, "mutant.go"), fmt.Appendf(nil, switches, filepath.Base(dir), surveyEach))
 		for _, path := range paths {
 			if !strings.HasSuffix(path, "_test.go") {
 				source, err := f.rewrite(path)
@@ -77,9 +95,12 @@ func instrument(scratch string) ([]site, string, error) {
 			}
 		}
 	}
+	for _, guard := range f.unmatched {
+		errs = append(errs, fmt.Errorf("targets.go names %s, which is not in its packages", guard))
+	}
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": replace})
 	path := filepath.Join(scratch, "overlay.json")
-	return f.sites, path, errors.Join(append(errs, err, os.WriteFile(path, overlay, 0o600))...)
+	return f.mutants, path, errors.Join(append(errs, err, os.WriteFile(path, overlay, 0o600))...)
 }
 
 func (f *finder) rewrite(path string) ([]byte, error) {
@@ -91,14 +112,19 @@ func (f *finder) rewrite(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.insertions = nil
+	f.source, f.insertions = source, nil
 	for _, decl := range file.Decls {
 		if fn, ok := decl.(*ast.FuncDecl); ok {
+			f.function = fn.Name.Name
+			here := func(guard string) bool {
+				return guard == filepath.ToSlash(path) || guard == filepath.ToSlash(filepath.Dir(path))+":"+f.function
+			}
+			f.unmatched = slices.DeleteFunc(f.unmatched, here)
 			ast.Inspect(fn, func(n ast.Node) bool {
 				if call, ok := n.(*ast.CallExpr); ok {
 					f.join(call)
 				}
-				if slices.Contains(rules, fn.Name.Name) {
+				if slices.ContainsFunc(guards, here) {
 					f.rule(n)
 				}
 				return true
@@ -120,43 +146,85 @@ func (f *finder) join(call *ast.CallExpr) {
 	}
 	i, found := labelArgument[name]
 	switch n := len(call.Args); {
+	case name == "recover":
+		f.wrap(call, "noteCrash(")
+		return
 	case !found || n == 0:
 		return
 	case name == "Join" && (n != 1 || call.Ellipsis.IsValid()), name == "Claim" && n != 1: // Strings, errors and effects.
 		return
 	case name == "Join":
-		f.add(receiver, "zeroIn", "join without")
+		f.add(receiver, "zeroIn", "join without "+types.ExprString(receiver))
 	}
 	if arg := call.Args[min(i, len(call.Args)-1)]; !strings.HasSuffix(types.ExprString(arg), "Taint{}") {
-		f.add(arg, "zeroIn", strings.ToLower(name)+" without")
+		f.add(arg, "zeroIn", strings.ToLower(name)+" without "+types.ExprString(arg))
 	}
 }
 
-// rule adds a mutant for each condition, and each of its operands.
+// rule adds mutants for each condition, case and returned comparison, and for each operand of && and ||.
 func (f *finder) rule(n ast.Node) {
 	switch n := n.(type) {
 	case *ast.IfStmt:
-		f.add(n.Cond, "zeroIn", "never")
+		f.both(n.Cond)
 	case *ast.SwitchStmt:
-		for _, clause := range n.Body.List {
-			if c, ok := clause.(*ast.CaseClause); ok && n.Tag == nil && len(c.List) == 1 {
-				f.add(c.List[0], "zeroIn", "never")
+		f.cases(n)
+	case *ast.ReturnStmt:
+		for _, result := range n.Results {
+			if isCondition(result) {
+				f.both(result)
 			}
 		}
 	case *ast.BinaryExpr:
 		for _, operand := range []ast.Expr{n.X, n.Y} {
 			switch n.Op {
 			case token.LAND:
-				f.add(operand, "trueIn", "always")
+				f.add(operand, "trueIn", "always "+types.ExprString(operand))
 			case token.LOR:
-				f.add(operand, "zeroIn", "never")
+				f.add(operand, "zeroIn", "never "+types.ExprString(operand))
 			}
 		}
 	}
 }
 
-func (f *finder) add(e ast.Expr, wrapper, what string) {
-	start, end := f.files.Position(e.Pos()), f.files.Position(e.End())
-	f.insertions = append(f.insertions, insertion{start.Offset, fmt.Sprintf("%s(%d, ", wrapper, len(f.sites))}, insertion{end.Offset, ")"})
-	f.sites = append(f.sites, site{len(f.sites), fmt.Sprintf("%s:%d", filepath.ToSlash(start.Filename), start.Line), what + " " + types.ExprString(e)})
+func isCondition(e ast.Expr) bool {
+	switch e := e.(type) {
+	case *ast.UnaryExpr:
+		return e.Op == token.NOT
+	case *ast.BinaryExpr:
+		return e.Op.Precedence() <= token.EQL.Precedence()
+	}
+	return false
 }
+
+// cases mutates the cases of a switch. One with a tag becomes a switch on true, whose cases compare the tag.
+func (f *finder) cases(n *ast.SwitchStmt) {
+	if n.Tag != nil {
+		f.wrap(n.Tag, "anyTag(")
+	}
+	for _, clause := range n.Body.List {
+		for _, e := range clause.(*ast.CaseClause).List {
+			if f.both(e); n.Tag != nil {
+				f.wrap(e, string(f.source[f.offset(n.Tag.Pos()):f.offset(n.Tag.End())])+" == (")
+			}
+		}
+	}
+}
+
+func (f *finder) both(e ast.Expr) {
+	f.add(e, "zeroIn", "never "+types.ExprString(e))
+	f.add(e, "trueIn", "always "+types.ExprString(e))
+}
+
+func (f *finder) add(e ast.Expr, wrapper, what string) {
+	at, id := f.files.Position(e.Pos()), len(f.mutants)
+	f.wrap(e, fmt.Sprintf("%s(%d, ", wrapper, id))
+	place := fmt.Sprintf("%s:%d", filepath.ToSlash(at.Filename), at.Line)
+	f.mutants = append(f.mutants, &mutant{id: id, place: place, what: f.function + ": " + what, by: "no test noticed"})
+}
+
+// wrap puts e between opening and a closing parenthesis.
+func (f *finder) wrap(e ast.Expr, opening string) {
+	f.insertions = append(f.insertions, insertion{f.offset(e.Pos()), opening}, insertion{f.offset(e.End()), ")"})
+}
+
+func (f *finder) offset(p token.Pos) int { return f.files.Position(p).Offset }

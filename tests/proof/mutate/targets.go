@@ -1,0 +1,35 @@
+package main
+
+import "time"
+
+// packages are those that compute or enforce labels. Every label that they pass to one of labelArgument is mutated.
+var packages = []string{"security", "internal/engine/spec", "internal/engine/interp", "activities"}
+
+// labelArgument gives, for each function that puts a label on something or
+// judges one, the argument that holds the label.
+var labelArgument = map[string]int{
+	"Join": 0, "Raise": 0, "raise": 0, "Mark": 1, "mark": 1, "Claim": 0, "Source": 0, "Cleared": 1,
+	"NewValue": 1, "Text": 1, "Array": 1, "Object": 1, "Absent": 0, "detailed": 2,
+}
+
+// guards are the places in those packages where every condition is mutated. Each is
+// a file, or a package and the name of a function. One that matches nothing is an error.
+var guards = []string{
+	"security:Judge", "security:outcome", "security:Withhold", "security:show",
+	"internal/engine/interp:judge", "internal/engine/interp:covers", "internal/engine/interp:Decide",
+	"activities:lookup", "activities:verify", "activities:unchanged",
+}
+
+// equivalent gives the reason why no test can tell a mutant from the real code. These are not run.
+var equivalent = map[string]string{
+	"unchanged: always errBefore == nil": "a stored value is valid JSON, so it encodes",
+	"unchanged: always errNow == nil":    "arguments that fit their schema are valid JSON, so they encode",
+}
+
+// suites need no server, and are in order of cost.
+var suites = []suite{
+	{dir: "security", patience: 10 * time.Second},
+	{dir: "tests/proof", skip: "^Test(RandomGraphs|AgentDojo)", patience: 10 * time.Second},
+	{dir: "tests/flow", patience: 10 * time.Second},
+	{dir: "tests/proof", only: "TestRandomGraphs", patience: 5 * time.Minute},
+}
