@@ -110,7 +110,7 @@ func Judge(p Policy, c Call) Decision {
 		for _, arg := range c.Arguments {
 			if arg.Label.integrity != Trusted && !slices.Contains(p.UntrustedArguments, arg.Name) {
 				found = append(found, Violation{UntrustedArgument, arg.Name})
-				// A check measures the call against its bound arguments.
+				// A check relies on bound arguments, such as a limit, so it cannot waive an untrusted one.
 				waivable = waivable && !arg.Bound
 			}
 		}
@@ -134,7 +134,7 @@ func outcome(mode Mode, check Verdict, clean, waivable bool) Outcome {
 	case NoCheck, CheckAllow:
 	case CheckAsk:
 		// A check that may waive a violation may also put it to a person.
-		// It cannot reopen one that blocks whatever it says.
+		// In Block mode, a violation that it may not waive stays blocked.
 		if waivable || mode == Approve || mode == DryRun {
 			return Ask
 		}
@@ -156,7 +156,7 @@ func outcome(mode Mode, check Verdict, clean, waivable bool) Outcome {
 }
 
 // Clearance is the policy of a sink that only reads, such as a model or whoever
-// fetches a result: anything up to limit, and nobody to ask about the rest.
+// fetches a result: it accepts anything up to limit, and blocks the rest.
 func Clearance(limit Confidentiality) Policy {
 	return Policy{AcceptsUntrusted: true, Cap: limit, OnViolation: Block}
 }

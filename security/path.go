@@ -17,15 +17,15 @@ func ParsePath(s string) (Path, error) {
 		return nil, nil
 	}
 	path := Path(strings.Split(s, "."))
-	if slices.Contains(path, "") || strings.ContainsFunc(s, foreignToPaths) {
+	if slices.Contains(path, "") || strings.ContainsFunc(s, isOtherSyntax) {
 		return nil, fmt.Errorf("%.80q is not a path: join keys, indexes and * with single dots, as in hotels.*.reviews", s)
 	}
 	return path, nil
 }
 
-// foreignToPaths catches other path syntaxes, such as items[0] and /items/0,
+// isOtherSyntax catches other ways to write a path, such as items[0] and /items/0,
 // which would otherwise be read as a key that labels nothing.
-func foreignToPaths(r rune) bool {
+func isOtherSyntax(r rune) bool {
 	return strings.ContainsRune(`[]/"`, r) || !unicode.IsPrint(r)
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// maxHops bounds a trail. A longer one keeps its source and its latest hops.
+// maxHops bounds the length of a trail. A longer trail keeps its source and its latest hops.
 const maxHops = 6
 
 // A Hop is one step on the way from a source to a sink. It holds only names
@@ -20,7 +20,7 @@ type Hop struct {
 }
 
 // A Taint is a label and, for each axis, the trail of steps that raised it.
-// Trails explain; only the label decides. The zero Taint is trusted/public.
+// The gate reads only the label; trails are for explanations. The zero Taint is trusted/public.
 type Taint struct {
 	label        Label
 	untrusted    []Hop
@@ -66,7 +66,7 @@ func (t Taint) Through(at Hop) Taint {
 	return t
 }
 
-// extend never writes to trail, which other taints share.
+// extend returns trail with one more hop. It copies, since other taints share trail.
 func extend(trail []Hop, at Hop) []Hop {
 	if slices.ContainsFunc(trail, func(h Hop) bool { return h.Node == at.Node && h.Tool == at.Tool }) {
 		return trail // A loop came back to a step that the trail already names.
