@@ -18,7 +18,7 @@ func Idempotent() ToolOption { return declare(func(t *spec.Tool) { t.Idempotent 
 // without a round trip to Temporal, and may be repeated after a crash.
 func Fast() ToolOption { return declare(func(t *spec.Tool) { t.Fast = true }) }
 
-// Attempts is how often an idempotent tool is tried before its error stands. The default is 6.
+// Attempts is how often an idempotent tool is tried before its error is final. The default is 6.
 func Attempts(n int) ToolOption { return declare(func(t *spec.Tool) { t.Attempts = n }) }
 
 // Timeout bounds one attempt. The default is two minutes.

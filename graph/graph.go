@@ -82,7 +82,7 @@ func (b *builder) selector(where, name, s string) spec.Selector {
 	sel, err := spec.ParseSelector(s)
 	if err != nil {
 		b.note(where, name, err)
-		return spec.Selector{Root: spec.InputRoot} // Keeps one fault from causing more.
+		return spec.Selector{Root: spec.InputRoot} // A valid stand-in, so that this mistake is reported only once.
 	}
 	return sel
 }

@@ -24,6 +24,6 @@ func StoreUntrustedContent(ctx context.Context, path string) {
 }
 
 func mark(ctx context.Context, path string, m spec.Mark) {
-	m.Path, _ = security.ParsePath(path) // On an error it is the empty path.
+	m.Path, _ = security.ParsePath(path) // A malformed path becomes the empty one, which marks the whole result.
 	spec.InvocationOf(ctx).Mark(m)
 }

@@ -30,7 +30,7 @@ func ReturnsAt(path string, integrity security.Integrity, confidentiality securi
 func Transform() ToolOption { return declare(func(t *spec.Tool) { t.Transform = true }) }
 
 // TrustLabels believes the labels that a [Peer] or an MCP server sends with its
-// answer. Without it they can only raise.
+// answer. Without it, they can only make the answer's label higher.
 func TrustLabels() ToolOption { return declare(func(t *spec.Tool) { t.TrustLabels = true }) }
 
 // AcceptsUntrusted lets untrusted data decide that a tool is called, and with what.

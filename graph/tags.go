@@ -29,7 +29,7 @@ func readTags(t reflect.Type) (tags, error) {
 
 func (found *tags) walk(t reflect.Type, path security.Path, within []reflect.Type) {
 	if n := count(within, t); n > 0 || encodesItself(t) {
-		// No fixed path reaches the fields in here, so the whole takes their labels.
+		// No fixed path reaches the fields in here, so the value as a whole takes their labels.
 		if n < 2 {
 			found.collapse(t, path, append(slices.Clip(within), t))
 		}

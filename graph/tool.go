@@ -33,7 +33,7 @@ func Tool[In, Out any](name, description string, fn func(context.Context, In) (O
 		if err != nil {
 			return nil, err
 		}
-		data, _ := json.Marshal(out) // The effect has happened: no data fails as "not JSON", and is compensated.
+		data, _ := json.Marshal(out) // The tool has had its effect. On an error, the empty data fails the call, which is then compensated.
 		return data, nil
 	}
 	return &ToolDef{name: name, description: description, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), run: run, options: options}
@@ -70,7 +70,7 @@ func (b *builder) addTool(d *ToolDef) string {
 	var err error
 	t.Input, err = spec.SchemaFor(d.in)
 	b.note("tool", d.name, err)
-	// A result needs no schema: a recursive type only goes without checks of its paths.
+	// A recursive type has no schema. That only means that the paths of its labels are not checked.
 	t.Output, _ = spec.SchemaFor(d.out)
 	declared, err := readTags(d.out)
 	b.note("tool", d.name, err)
@@ -104,7 +104,7 @@ func declare(set func(*spec.Tool)) ToolOption {
 	return toolOption(func(t toolBuilder) error { set(t.Tool); return nil })
 }
 
-// sameType lets any type stand for raw JSON, as in an MCP server's tool.
+// sameType checks that T is the type wanted. Any T will do for raw JSON, as in an MCP server's tool.
 func sameType[T any](what string, want reflect.Type) error {
 	if got := reflect.TypeFor[T](); got != want && want != reflect.TypeFor[json.RawMessage]() {
 		return fmt.Errorf("its %s takes a %s, and must take the tool's own %s", what, got, want)

@@ -4,7 +4,7 @@
 // or list [Client.Approvals] and answer one with [Client.Approve].
 //
 // A client reads the store directly, so it sees every run's content, whatever
-// its label. Callers who must not should come through the HTTP API instead.
+// its label. Give the HTTP API to callers who must not see all of it.
 package starter
 
 import (

@@ -40,7 +40,7 @@ func (c *Client) Steps(ctx context.Context, id string, after int) ([]Step, error
 	records, err := c.store().Steps(ctx, r.Key, after)
 	steps := []Step{}
 	for i, s := range records {
-		if s.Seq != after+1+i { // The one between is still on its way.
+		if s.Seq != after+1+i { // An earlier step has not been stored yet.
 			break
 		}
 		steps = append(steps, Step{s.Seq, s.Time, s.Node, s.Tool, string(s.Event), s.Label, s.Note, s.Callee, s.Rules, s.Tokens.Input, s.Tokens.Output})
@@ -48,7 +48,7 @@ func (c *Client) Steps(ctx context.Context, id string, after int) ([]Step, error
 	return steps, err
 }
 
-// record is [Client.find] without the question to Temporal, where the store has the run.
+// record returns a run's record from the store, and asks Temporal only if there is none.
 func (c *Client) record(ctx context.Context, id string) (wire.Run, error) {
 	if r, err := c.store().Run(ctx, id); err == nil {
 		return r, nil
@@ -108,7 +108,7 @@ func (c *Client) Audit(ctx context.Context, id string, since time.Time) ([]Audit
 	for _, row := range rows {
 		r, known := runs[row.Key]
 		if !known {
-			r, _ = c.store().RunByKey(ctx, row.Key) // A run's own record may be a moment behind.
+			r, _ = c.store().RunByKey(ctx, row.Key) // The run may be stored a moment after its first audit record.
 			runs[row.Key] = r
 		}
 		a := row.Doc

@@ -91,7 +91,7 @@ type Filter struct {
 	Page
 }
 
-// A Page is a stretch of a list. A zero Limit means all the rest.
+// A Page selects part of a list. A zero Limit means all the rest.
 type Page struct{ Offset, Limit int }
 
 // Runs lists runs, newest first, without their outputs and their errors' details.
@@ -120,7 +120,7 @@ func (c *Client) WaitUntil(ctx context.Context, id string, done func(Status) boo
 		if r.Status.Closed() || done(r.Status) {
 			return true, nil
 		}
-		// An error is an outage, or a run that no worker has taken up: both end.
+		// An error means an outage, or that no worker has begun the run. Both pass, so keep waiting.
 		if latest, err := c.store().RunByKey(ctx, r.Key); err == nil {
 			r = latest
 		}
@@ -135,8 +135,8 @@ func (c *Client) WaitUntil(ctx context.Context, id string, done func(Status) boo
 	return c.resolveRun(ctx, r)
 }
 
-// find returns a run's record. Temporal knows of one started with its own tools
-// before the store does.
+// find returns a run's record. It also asks Temporal, since a run that was started
+// with Temporal's own tools is not in the store until a worker begins it.
 func (c *Client) find(ctx context.Context, id string) (wire.Run, error) {
 	r, err := c.store().Run(ctx, id)
 	if !errors.Is(err, store.ErrNotFound) {

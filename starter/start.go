@@ -118,7 +118,7 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 		return "", fmt.Errorf("start %s: %w", id, err)
 	}
 
-	// This lists the run until a worker takes it up, which then writes the same.
+	// Store the run now, so that it is listed before a worker begins it. The worker writes it again.
 	run := &wire.Run{ID: id, Key: started.GetRunID(), Graph: g.Name(), Status: wire.Running, Started: now, Updated: now}
 	if start.Peer != nil {
 		run.Caller = start.Peer.Subject
