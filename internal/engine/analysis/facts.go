@@ -17,9 +17,9 @@ var untrusted = security.NewLabel(security.Untrusted, security.Public)
 type fact struct {
 	source Source
 	level  security.Label
-	// at is the part, with * for any index.
+	// at is the path of the part, with * for any index.
 	at security.Path
-	// sure says that it does so in every run.
+	// sure says that the source raises the label in every run, and not just in some.
 	sure bool
 	via  *hop
 }
@@ -38,7 +38,7 @@ func (h *hop) nodes() (names []string) {
 	return names
 }
 
-// facts stand for a labelled value, or for a label. No method changes its receiver.
+// facts are what is known, before a run, of a value or a label. No method changes its receiver.
 type facts []fact
 
 // from returns the facts of data that enters a run with the given label.
@@ -114,9 +114,9 @@ func (fs facts) label() (l security.Label) {
 	return l
 }
 
-// marked returns the facts of a source's declared marks. On data of another
-// shape than it expects a mark labels more, so its path counts only as far as
-// the schema vouches for it.
+// marked returns the facts of the labels that a source declares on its fields. If
+// the data's shape does not match a field's path, a run labels the enclosing part,
+// so each path is followed only as far as the schema guarantees that shape.
 func marked(source Source, marks []spec.Mark, schema *spec.Schema) (fs facts) {
 	root := plain(schema)
 	for _, m := range marks {
@@ -145,7 +145,7 @@ func is(s *jsonschema.Schema, kind string) bool {
 	return s != nil && (s.Type == kind || len(s.Types) > 0 && !slices.ContainsFunc(s.Types, func(t string) bool { return t != kind && t != "null" }))
 }
 
-// plain returns the JSON Schema behind s, or nil, which promises nothing.
+// plain returns the JSON Schema behind s, or nil if nothing is known of the shape.
 func plain(s *spec.Schema) (root *jsonschema.Schema) {
 	if data, err := json.Marshal(s); err != nil || json.Unmarshal(data, &root) != nil {
 		return nil

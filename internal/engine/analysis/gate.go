@@ -8,7 +8,7 @@ import (
 	"github.com/weir/weir/security"
 )
 
-// A gate is all that can come before [security.Judge] at one sink.
+// A gate holds the policy of one sink, and the facts of all the data that can reach it.
 type gate struct {
 	node    *node
 	tool    string
@@ -17,7 +17,8 @@ type gate struct {
 	checked bool
 	context facts
 	args    []argument
-	// offered is what a model is shown as far as its cap allows.
+	// offered is the data that a model could be shown, if its cap allows.
+	// hiding says that untrusted data reaches the model only as variables.
 	offered facts
 	hiding  bool
 }
@@ -61,7 +62,7 @@ func (g *gate) call(chosen func(fact) bool) security.Call {
 // predict asks the gate about the best call that the chosen facts allow, and the worst.
 func (g *gate) predict(chosen func(fact) bool) (p Prediction) {
 	call := g.call(chosen)
-	// A whole call names only its most confidential part, which need not be in every call.
+	// Judge each part apart: for a whole call, Judge reports only the most confidential one.
 	p.Violations = security.Judge(g.policy, security.Call{Context: call.Context}).Violations
 	for _, arg := range call.Arguments {
 		p.Violations = append(p.Violations, security.Judge(g.policy, security.Call{Arguments: []security.Argument{arg}}).Violations...)

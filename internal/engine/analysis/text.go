@@ -34,7 +34,7 @@ func (s Source) String() string {
 	return cmp.Or(s.Tool, string(s.Kind))
 }
 
-// incidental sources are in nearly every graph, whatever it declares.
+// incidental reports whether nearly every graph has this kind of source, whatever it declares.
 func (s Source) incidental() bool { return s.Kind == FromError || s.Kind == FromQuarantine }
 
 func (s Sink) title() string {
@@ -96,7 +96,7 @@ func (s Sink) writeText(line func(string, ...any)) {
 		checked = " (has a check)"
 	}
 	line("%s: %s%s", s.title(), s.Outcome, checked)
-	// Paths that need no second look share a line with those that end alike.
+	// Paths that need no attention share a line with others that have the same outcome.
 	var endings []string
 	sources := map[string][]string{}
 	for _, p := range s.Paths {
