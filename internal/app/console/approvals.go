@@ -31,7 +31,7 @@ type pending struct {
 
 func (c *Console) inbox(v *visit) error {
 	page, err := paged(v, func(p starter.Page) (rows []pending, err error) {
-		// The client would read every argument too, every time that the list refreshes.
+		// Read the store directly: Client.Approvals would load every argument on each refresh.
 		records, err := store.Of(c.config.Client).Pending(v.r.Context(), "", store.Page(p))
 		for _, record := range records {
 			row := pending{Approval: record.Doc, Why: "Its check asks for a person", Cleared: v.cleared(record.Doc.Label)}
@@ -89,12 +89,12 @@ type argument struct {
 type flow struct {
 	Leak      bool
 	Headlines []string
-	// Risk is said once for each kind of flow.
+	// Risk explains the danger. Only the first flow of each kind has it.
 	Risk string
 	Path []security.Hop
 }
 
-// readable returns the approval in the path, if the visitor is cleared for all that it shows.
+// readable returns the approval that the URL names, if the visitor is cleared for all that it shows.
 func (c *Console) readable(v *visit) (starter.Approval, error) {
 	a, err := c.config.Client.Approval(v.r.Context(), v.r.PathValue("id"))
 	if err == nil && !v.cleared(a.Label) {
@@ -129,7 +129,7 @@ func (c *Console) showApproval(v *visit, status int, problem string) error {
 	if a.Reason != "" {
 		page.Asks = new(quoteText(a.Reason, v.whole()))
 	}
-	for _, f := range a.Findings { // What surrounds a match may hold more of them.
+	for _, f := range a.Findings { // The text around a match is scanned too, since it may hold other matches.
 		pieces := slices.Concat(quoteText(f.Before, true).Pieces, []piece{{visibleLines(f.Match), f.Rule}}, quoteText(f.After, true).Pieces)
 		page.Suspicious = append(page.Suspicious, excerpt{cmp.Or(f.Tool, f.Node), passage{Pieces: pieces}})
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/weir/weir/security/guard"
 )
 
-// maxShown is how many characters of a value a page shows, until it is asked for the whole.
+// maxShown is how many characters of a value a page shows, unless the visitor asks for all of it.
 const maxShown = 2000
 
 // A passage is somebody else's text, made safe to read.
@@ -58,7 +58,7 @@ func quoteText(s string, whole bool) (p passage) {
 	return p
 }
 
-// visibleLines keeps line breaks, which inside a value's box can forge nothing.
+// visibleLines shows invisible characters, but keeps line breaks: inside a value's box they cannot mislead.
 func visibleLines(s string) string {
 	lines := strings.Split(s, "\n")
 	for i, line := range lines {

@@ -62,7 +62,7 @@ func (c *Console) render(v *visit, status int, name string, page any) {
 	_, _ = body.WriteTo(v.w) // A failed write means that the browser has gone.
 }
 
-// A refusal is a page that says why there is no other.
+// A refusal is an error page, which says why the page that was asked for is not shown.
 type refusal struct {
 	Status      int
 	Title, Text string
@@ -95,7 +95,7 @@ type list[Row any] struct {
 
 // paged reads the page that the visitor asked for.
 func paged[Row any](v *visit, read func(starter.Page) ([]Row, error)) (list[Row], error) {
-	asked, _ := strconv.ParseUint(v.r.URL.Query().Get("page"), 10, 20) // Nonsense means the first.
+	asked, _ := strconv.ParseUint(v.r.URL.Query().Get("page"), 10, 20) // An invalid number means the first page.
 	number := max(1, int(asked))
 	rows, err := read(starter.Page{Offset: (number - 1) * pageSize, Limit: pageSize + 1})
 	l := list[Row]{Rows: rows[:min(len(rows), pageSize)], Previous: number - 1}

@@ -15,7 +15,7 @@ import (
 )
 
 // maxRows is how many of its latest steps and audit records a run's page shows,
-// until it is asked for the whole.
+// unless the visitor asks for all of them.
 const maxRows = 200
 
 func (c *Console) runs(v *visit) error {

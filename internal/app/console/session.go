@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// keyLifetime is how long a session lasts, and a one-time link can be used.
+	// keyLifetime is how long a session or a one-time link stays valid.
 	keyLifetime = 12 * time.Hour
 	// maxKeys bounds the memory that signing in over and over can take.
 	maxKeys = 10_000
@@ -26,7 +26,7 @@ const (
 // A sessionTable holds the sessions of those who have signed in, each under a random key.
 type sessionTable struct {
 	mu sync.Mutex
-	// sessions is by the key's hash, so that the time of a look-up says nothing of a key.
+	// sessions is indexed by each key's hash, so that timing a look-up reveals nothing of a key.
 	sessions map[[sha256.Size]byte]session
 }
 
@@ -35,7 +35,7 @@ type session struct {
 	until  time.Time
 }
 
-// open returns a new key, or false if too many are out.
+// open returns a new key, or false if there are too many sessions.
 func (k *sessionTable) open(source *token.Source) (string, bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -51,7 +51,7 @@ func (k *sessionTable) open(source *token.Source) (string, bool) {
 	return key, true
 }
 
-// find returns nil for a key that is unknown or too old. With spend, the key ends.
+// find returns nil for a key that is unknown or too old. With spend, it also deletes the key.
 func (k *sessionTable) find(key string, spend bool) *token.Source {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -69,12 +69,12 @@ func (k *sessionTable) find(key string, spend bool) *token.Source {
 // OneTimeLink returns a link that signs in its first visitor as the source's
 // client, within twelve hours.
 func (c *Console) OneTimeLink(source *token.Source) string {
-	key, _ := c.links.open(source) // Without a key the link is merely of no use.
+	key, _ := c.links.open(source) // If the table is full, the key is empty and the link signs nobody in.
 	return c.origin.String() + "/signin/" + key
 }
 
-// identify is asked on every request, so a revocation or a lower clearance
-// reaches a session as it would any other holder of a token.
+// identify verifies the session's token. It runs on every request, so a revocation
+// or a lower clearance applies to a session as to any other holder of a token.
 func (c *Console) identify(ctx context.Context, source *token.Source) (token.Caller, error) {
 	raw, err := source.Token(ctx, "", token.ScopeDecide)
 	if err != nil {
@@ -91,7 +91,7 @@ func (c *Console) identify(ctx context.Context, source *token.Source) (token.Cal
 func (c *Console) cookie(value string) *http.Cookie {
 	cookie := &http.Cookie{
 		Name: "weir" + c.origin.Port(), Value: value, Path: "/", HttpOnly: true,
-		SameSite: http.SameSiteLaxMode, // A link in a notice must open signed in.
+		SameSite: http.SameSiteLaxMode, // Lax, so that a link in a notification opens signed in.
 	}
 	if c.origin.Scheme == "https" {
 		cookie.Name, cookie.Secure = "__Host-"+cookie.Name, true

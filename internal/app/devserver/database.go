@@ -59,7 +59,7 @@ func prepareDatabase(dir, file string) (*config.SQL, error) {
 			"synchronous":  "FULL",
 			"busy_timeout": "10000",
 		},
-		// ensureSchema's transaction relies on there being one connection.
+		// ensureSchema creates the tables if they are missing. Its transaction needs db to have one connection.
 		MaxConns: 1,
 	}
 	if err = ensureFile(path); err == nil {
@@ -74,7 +74,7 @@ func prepareDatabase(dir, file string) (*config.SQL, error) {
 	return db, nil
 }
 
-// ensureFile comes before SQLite, which would make the file readable by all.
+// ensureFile creates the file for its owner alone. SQLite would make it readable by all.
 func ensureFile(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err

@@ -25,7 +25,7 @@ const (
 // Config says where a Server keeps its state and where it listens.
 type Config struct {
 	// Dir holds the database, and is made if it is missing. It is required.
-	// The caller sees to it that only one Server uses it at a time.
+	// The caller must ensure that only one Server uses it at a time.
 	Dir string
 	// Port and UIPort are taken if they are free. Otherwise, and for zero, any
 	// free port is.

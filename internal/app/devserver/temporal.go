@@ -30,7 +30,7 @@ const (
 
 func (s *Server) startTemporal(ctx context.Context, cfg Config, db config.Persistence) error {
 	// Temporal binds its ports by number, so another process can take one
-	// between the look and the bind. The next look then finds it taken.
+	// after we find it free. The next attempt then picks another.
 	var server temporal.Server
 	var err error
 	for range 3 {

@@ -43,7 +43,7 @@ func uiRouter(temporalAddress string) (*echo.Echo, error) {
 		TemporalGRPCAddress: temporalAddress,
 		DefaultNamespace:    namespace,
 		EnableUI:            true,
-		// The request for news carries the cluster's id.
+		// Fetching news would send the cluster's id to Temporal's makers.
 		DisableNewsFetch: true,
 		// A reset would run activities again and apply old approvals anew.
 		WorkflowResetDisabled: true,

@@ -23,7 +23,7 @@ import (
 	"github.com/weir/weir/security/token"
 )
 
-// approver stands for whoever can read the data folder, and so every run in it.
+// approver is the client for whoever can read the data folder, who can read every run anyway.
 var approver = authserver.Client{ID: "local-approver", Scopes: []string{token.ScopeDecide}, Clearance: security.UserIdentity}
 
 // Approver returns the tokens of the approver of the stack that runs on folder.
@@ -74,7 +74,7 @@ func clientsOf(graphs []graph.Any) (clients []authserver.Client) {
 	return clients
 }
 
-// registerClients sees to it that the auth service has a key and these clients, and that the folder has their secrets.
+// registerClients ensures that the auth service has a key and these clients, and that the folder has their secrets.
 func registerClients(folder local.Folder, clients []authserver.Client) error {
 	if err := os.MkdirAll(folder.Path("secrets"), 0o700); err != nil {
 		return err
@@ -143,7 +143,7 @@ func (s *Stack) serveAuth(p *serve.Server) error {
 	return err
 }
 
-// verify makes the verifier, which outlasts ctx for the steps that are draining.
+// verify makes the verifier. It outlives ctx, since steps that are finishing still need it.
 func (s *Stack) verify(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	s.onClose(func() error { cancel(); return nil })

@@ -14,16 +14,16 @@ import (
 // portsFile remembers the services' ports, so that links and settings outlive a restart.
 const portsFile = "ports.json"
 
-// The workers drain before the services stop, so what is left then is mostly long polls.
+// grace is how long stopping waits for requests. The workers stop first, so little but long polls is left.
 const grace = 125 * time.Millisecond
 
 // listen takes a port for each service: the one that it last had, if that is free.
-// That comes before any is built, since the services need each other's URLs.
+// All ports are taken before any service is built, since they need each other's URLs.
 func (s *Stack) listen(ctx context.Context, services ...string) (map[string]*serve.Server, error) {
 	path := s.config.Folder.Path(portsFile)
 	var last map[string]uint16
 	if data, err := os.ReadFile(path); err == nil {
-		_ = json.Unmarshal(data, &last) // Any port will do.
+		_ = json.Unmarshal(data, &last) // If the file is damaged, any free ports will do.
 	}
 	ports, numbers := map[string]*serve.Server{}, map[string]int{}
 	for _, name := range services {

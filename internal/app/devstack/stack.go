@@ -137,7 +137,7 @@ func (s *Stack) start(ctx context.Context) error {
 	}
 	s.onClose(shop.Close)
 
-	// The key and the secrets' hashes take about as long as Temporal's start.
+	// Making the signing key and hashing the secrets is slow, so do it while Temporal starts.
 	registered := make(chan error, 1)
 	go func() {
 		registered <- registerClients(s.config.Folder, slices.Concat(shipped.Clients, []authserver.Client{approver}, clientsOf(s.config.Graphs)))

@@ -63,7 +63,7 @@ func (s *Stack) host(ctx context.Context, api *serve.Server, hosted []hostedGrap
 				return err
 			}
 		}
-		// First, so that one that cannot be hosted fails before any kept run has moved.
+		// The user's graphs go first, so that a faulty one fails before any stored run goes on.
 		hosted = slices.Insert(hosted, 0, t)
 	}
 	config := worker.Config{Client: s.Client, Verifier: s.verifier, Peers: map[string]string{}, InboxURL: s.Console, Logger: s.config.Logger}

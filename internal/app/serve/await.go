@@ -12,7 +12,7 @@ import (
 )
 
 // Await calls connect until it succeeds, and logs why it is waiting. An error
-// that time will not mend, such as a wrong password, is returned at once.
+// that waiting will not fix, such as a wrong password, is returned at once.
 func Await[T any](ctx context.Context, logger *slog.Logger, connect func(context.Context) (T, error)) (T, error) {
 	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		v, err := connect(ctx)

@@ -44,7 +44,7 @@ func (o *Options) Flags(flags *pflag.FlagSet, listen string) {
 	flags.StringVar(&o.KeyFile, "tls-key", "", "the certificate's private key, a PEM `FILE`")
 }
 
-// A Server has its port, and has yet to serve.
+// A Server holds a port, on which [Server.Serve] then serves.
 type Server struct {
 	// URL is where it listens.
 	URL    string
@@ -80,7 +80,7 @@ func (o Options) Open(ctx context.Context, logger *slog.Logger) (*Server, error)
 	return s, nil
 }
 
-// Port returns the port that it has.
+// Port returns the server's port.
 func (s *Server) Port() int { return s.listener.Addr().(*net.TCPAddr).Port }
 
 // Close gives up the port.
