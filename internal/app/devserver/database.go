@@ -59,7 +59,7 @@ func prepareDatabase(dir, file string) (*config.SQL, error) {
 			"synchronous":  "FULL",
 			"busy_timeout": "10000",
 		},
-		// ensureSchema creates the tables if they are missing. Its transaction needs db to have one connection.
+		// The transaction in ensureSchema works only if there is a single connection.
 		MaxConns: 1,
 	}
 	if err = ensureFile(path); err == nil {

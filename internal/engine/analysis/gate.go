@@ -18,7 +18,6 @@ type gate struct {
 	context facts
 	args    []argument
 	// offered is the data that a model could be shown, if its cap allows.
-	// hiding says that untrusted data reaches the model only as variables.
 	offered facts
 	hiding  bool
 }
