@@ -23,6 +23,7 @@ require (
 	github.com/labstack/echo/v4 v4.15.4 // indirect
 	github.com/pressly/goose/v3 v3.27.3 // indirect
 	github.com/prometheus/client_golang v1.21.0 // indirect
+	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3 // indirect
 	github.com/spf13/pflag v1.1.0 // indirect
 	github.com/temporalio/ui-server/v2 v2.55.0 // indirect
 	go.opentelemetry.io/otel v1.44.0 // indirect

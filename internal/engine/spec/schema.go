@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,18 +13,26 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/weir/weir/internal/engine/dialect"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 )
 
-// maxProblems bounds the fields that one error lists.
-const maxProblems = 20
+const (
+	// maxProblems bounds the fields that one error lists.
+	maxProblems = 20
+	// maxModelSchema bounds the bytes of a schema that a model writes.
+	maxModelSchema = 16 << 10
+)
 
 // A Schema is a JSON Schema and, where one is behind it, a Go type.
 type Schema struct {
-	root   *jsonschema.Schema
-	whole  *jsonschema.Resolved
-	single *jsonschema.Resolved // Takes any one of an object's fields alone.
+	source json.RawMessage
+	root   *jsonschema.Schema // Its numbers may be rounded, so only its structure is read.
+	rules  *dialect.Schema
 	goType reflect.Type
+	// added are fields that Weir may put beside those of the schema.
+	added []string
 }
 
 // SchemaFor infers the schema of a Go type.
@@ -40,40 +49,91 @@ func SchemaFor(t reflect.Type) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newSchema(root, t)
-}
-
-// ParseSchema reads a JSON Schema. It follows no reference to another document.
-func ParseSchema(data []byte) (*Schema, error) {
-	var root jsonschema.Schema
-	if err := json.Unmarshal(data, &root); err != nil {
+	s := &Schema{root: root, goType: t}
+	if s.source, err = json.Marshal(root); err != nil {
 		return nil, err
 	}
-	// Checked as it was decoded, which takes "$REF" for "$ref" too.
-	decoded, err := json.Marshal(&root)
+	s.rules, err = dialect.Parse(s.source)
+	return s, err
+}
+
+// ParseSchema reads an author's JSON Schema, and refuses one that it cannot
+// enforce in full. It follows no reference to another document.
+func ParseSchema(data []byte) (*Schema, error) {
+	if err := CheckSize(data, MaxResult); err != nil {
+		return nil, fmt.Errorf("it %w", err)
+	}
+	s := &Schema{root: new(jsonschema.Schema), source: slices.Clone(data)}
+	err := json.Unmarshal(data, s.root)
+	if err == nil && !text.AnyNumber(data, text.Rounds) {
+		s.source, err = json.Marshal(s.root) // One spelling for each schema keeps a tool's version steady.
+	}
 	if err == nil {
-		err = checkRefs(decoded)
+		s.rules, err = dialect.Parse(s.source)
+	}
+	if err == nil {
+		err = s.rules.Compile()
 	}
 	if err != nil {
 		return nil, err
 	}
-	return newSchema(&root, nil)
+	return s, nil
 }
 
-func newSchema(root *jsonschema.Schema, t reflect.Type) (*Schema, error) {
-	s := &Schema{root: root, goType: t}
-	parts := root.CloneSchemas()
-	parts = &jsonschema.Schema{Schema: parts.Schema, Properties: parts.Properties, Defs: parts.Defs, Definitions: parts.Definitions}
-	var err error
-	if s.whole, err = root.Resolve(nil); err != nil {
-		return nil, err
+// ParseModelSchema reads a schema that a model wrote, and refuses one with which validation could take long.
+func ParseModelSchema(data []byte) (*Schema, error) {
+	if len(data) > maxModelSchema {
+		return nil, fmt.Errorf("must be at most %d bytes", maxModelSchema)
 	}
-	s.single, err = parts.Resolve(nil)
-	return s, err
+	for s := range Strings(data) {
+		if strings.EqualFold(s, "$ref") { // References can make validation take exponential time.
+			return nil, errors.New("must not use $ref")
+		}
+	}
+	s, err := ParseSchema(data)
+	if err != nil {
+		return nil, errors.New("is not a JSON Schema") // The cause may quote it.
+	}
+	return s, nil
 }
+
+// ServerArguments reads the schema of a tool's arguments as a server wrote it, in
+// any draft. It never fails: [Schema.Unenforced] says what is left to the server.
+func ServerArguments(data []byte) *Schema {
+	if s := serverSchema(data, true); s != nil {
+		return s
+	}
+	return serverSchema([]byte(`{"$ref":"#/unreadable"}`), true)
+}
+
+// ServerResult is like [ServerArguments] for a tool's result, beside whose fields
+// Weir may put the added ones. It is nil if the schema cannot be read.
+func ServerResult(data []byte, added ...string) *Schema {
+	s := serverSchema(data, false)
+	if s != nil {
+		s.added = added
+	}
+	return s
+}
+
+func serverSchema(data []byte, arguments bool) *Schema {
+	if CheckSize(data, MaxResult) != nil || !json.Valid(data) {
+		return nil
+	}
+	s, _ := ParseSchema(dialect.Adapt(data, arguments))
+	return s
+}
+
+// Unenforced names each keyword of a server's schema that [Schema.Fit] does not check, and says why.
+func (s *Schema) Unenforced() []string { return s.rules.Unenforced() }
 
 // MarshalJSON writes the JSON Schema.
-func (s *Schema) MarshalJSON() ([]byte, error) { return json.Marshal(s.root) }
+func (s *Schema) MarshalJSON() ([]byte, error) {
+	if s.source == nil {
+		return []byte("null"), nil
+	}
+	return s.source, nil
+}
 
 // UnmarshalJSON calls [ParseSchema].
 func (s *Schema) UnmarshalJSON(data []byte) error {
@@ -84,11 +144,14 @@ func (s *Schema) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// Fields returns the names of an object's fields, sorted.
-func (s *Schema) Fields() []string { return slices.Sorted(maps.Keys(s.root.Properties)) }
+// Fields returns the names of an object's fields, sorted, wherever the schema declares them.
+func (s *Schema) Fields() []string { return s.rules.Fields() }
 
 // Required returns the names of the fields that an object must have.
-func (s *Schema) Required() []string { return s.root.Required }
+func (s *Schema) Required() []string { return s.rules.Required() }
+
+// Open reports whether the schema provides for fields that it does not name, as additionalProperties does.
+func (s *Schema) Open() bool { return s.rules.Open() }
 
 func (s *Schema) isObject() bool { return slices.Contains(typesOf(s.root), "object") }
 
@@ -104,7 +167,8 @@ func closed(s *jsonschema.Schema) bool {
 }
 
 // Fit validates data, and returns it in its canonical form. An optional field
-// that is null counts as absent. An error is always an [*InvalidError].
+// that is null counts as absent, unless a schema with no Go type lets it be
+// null, which may mean "clear it". An error is always an [*InvalidError].
 func (s *Schema) Fit(data json.RawMessage) (json.RawMessage, error) {
 	data, problems := s.fit(data)
 	if len(problems) > 0 {
@@ -119,18 +183,26 @@ func (s *Schema) fit(data json.RawMessage) (_ json.RawMessage, problems []Proble
 			problems = []Problem{{Detail: fmt.Sprintf("validating it panicked: %v", p), quotes: true}}
 		}
 	}()
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(data, &fields) == nil && fields != nil {
-		maps.DeleteFunc(fields, func(name string, v json.RawMessage) bool {
-			return string(v) == "null" && s.root.Properties[name] != nil && !slices.Contains(s.root.Required, name)
-		})
-		data, _ = json.Marshal(fields) // It has just been decoded.
-	}
-	var instance any
-	if json.Unmarshal(data, &instance) != nil {
+	instance, ok := dialect.Decode(data)
+	if !ok {
 		return nil, []Problem{{Detail: "it is not valid JSON, or holds a number that is out of range"}}
 	}
-	if s.whole.Validate(instance) != nil {
+	if object, ok := instance.(map[string]any); ok {
+		var fields map[string]json.RawMessage
+		_ = json.Unmarshal(data, &fields) // It has just been decoded.
+		for name, value := range object {
+			if value == nil && s.rules.Declares(name) && !slices.Contains(s.Required(), name) && (s.goType != nil || !s.rules.FieldTakes(name, nil)) {
+				delete(object, name)
+				delete(fields, name)
+			}
+		}
+		var b bytes.Buffer
+		encoder := json.NewEncoder(&b)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(fields)
+		data = bytes.TrimSpace(b.Bytes())
+	}
+	if !s.rules.Takes(instance) {
 		return nil, s.problemsOf(instance)
 	}
 	if s.goType == nil {
@@ -148,44 +220,33 @@ func (s *Schema) fit(data json.RawMessage) (_ json.RawMessage, problems []Proble
 }
 
 // problemsOf names the fields that keep instance from fitting. The library's own
-// errors stop at the first, and quote its value.
+// errors quote the data.
 func (s *Schema) problemsOf(instance any) []Problem {
 	var problems []Problem
 	object, isObject := instance.(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(object)) {
-		switch field := s.root.Properties[name]; {
+		switch {
 		case len(problems) >= maxProblems:
-		case field == nil && closed(s.root):
+		case !s.rules.Declares(name) && closed(s.root) && !s.Open():
 			problems = append(problems, Problem{Field: fmt.Sprintf("%.60s", name), Detail: "is not a known field; " + Suggest(name, s.Fields()), quotes: true})
-		case s.single.Validate(map[string]any{name: object[name]}) != nil:
-			problems = append(problems, Problem{Field: name, Detail: expectation(field)})
+		case s.rules.Declares(name) && !s.rules.FieldTakes(name, object[name]):
+			problems = append(problems, Problem{Field: name, Detail: s.rules.FieldExpectation(name)})
 		}
 	}
-	for _, name := range s.root.Required {
+	for _, name := range s.Required() {
 		if _, ok := object[name]; isObject && !ok {
 			problems = append(problems, Problem{Field: name, Detail: "is required"})
 		}
 	}
 	if problems == nil {
-		return []Problem{{Detail: "it " + expectation(s.root)}}
+		return []Problem{{Detail: "it " + s.rules.Expectation()}}
 	}
 	return problems
 }
 
-func expectation(s *jsonschema.Schema) string {
-	if len(s.Enum) > 0 {
-		values, _ := json.Marshal(s.Enum) // They came from JSON.
-		return "must be one of " + string(values)
-	}
-	if types := typesOf(s); len(types) > 0 {
-		return "must be a JSON " + strings.Join(types, " or ") + " that fits its schema"
-	}
-	return "does not fit its schema"
-}
-
 // CheckPath refuses a path that no data of this schema can have. A nil Schema allows any.
 func (s *Schema) CheckPath(path security.Path) error {
-	if s == nil {
+	if s == nil || len(path) > 0 && slices.Contains(s.added, path[0]) {
 		return nil
 	}
 	at := s.root
@@ -194,11 +255,13 @@ func (s *Schema) CheckPath(path security.Path) error {
 		switch types := typesOf(at); {
 		case at.Properties[key] != nil:
 			at = at.Properties[key]
+		case at.PrefixItems != nil:
+			return nil
 		case at.Items != nil && (key == "*" || notIndex == nil):
 			at = at.Items
 		case at.Items != nil:
 			return fmt.Errorf("%q needs an index or * before %q, since that is a list", path, key)
-		case closed(at) && key != "*":
+		case closed(at) && key != "*" && len(at.PatternProperties) == 0:
 			return fmt.Errorf("there is no field %q; %s", path[:i+1], Suggest(key, slices.Sorted(maps.Keys(at.Properties))))
 		case len(types) == 1 && types[0] != "object" && types[0] != "array":
 			return fmt.Errorf("there is no field %q, since a %s has none", path[:i+1], types[0])
@@ -225,39 +288,5 @@ func (s *Schema) Gives(want *Schema) bool {
 // ForModel returns the schema as a model is given it: without the bound fields
 // and, with references, taking a variable's reference in place of any part.
 func (s *Schema) ForModel(bound map[string]Selector, references bool) json.RawMessage {
-	root := s.root.CloneSchemas()
-	isBound := func(name string) bool { _, ok := bound[name]; return ok }
-	root.Schema = ""
-	root.Required = slices.DeleteFunc(slices.Clone(root.Required), isBound)
-	root.PropertyOrder = slices.DeleteFunc(slices.Clone(root.PropertyOrder), isBound)
-	maps.DeleteFunc(root.Properties, func(name string, _ *jsonschema.Schema) bool { return isBound(name) })
-	if s.isObject() && root.Properties == nil {
-		root.Properties = map[string]*jsonschema.Schema{} // Providers refuse an object without the key.
-	}
-	if references {
-		allowReferences(root)
-	}
-	data, _ := json.Marshal(root) // A schema that resolved also encodes.
-	return data
-}
-
-func allowReferences(s *jsonschema.Schema) {
-	widen := func(part *jsonschema.Schema) *jsonschema.Schema {
-		allowReferences(part)
-		if part.Type == "string" && part.Enum == nil && part.Const == nil && part.Pattern == "" && part.Format == "" && part.MinLength == nil && part.MaxLength == nil {
-			return part
-		}
-		description := part.Description
-		part.Description = ""
-		return &jsonschema.Schema{Description: description, AnyOf: []*jsonschema.Schema{part, {Type: "string", Pattern: `^\[var_.+\]$`}}}
-	}
-	for name, part := range s.Properties {
-		s.Properties[name] = widen(part)
-	}
-	if s.Items != nil {
-		s.Items = widen(s.Items)
-	}
-	for _, part := range slices.Concat(s.AnyOf, s.OneOf, s.AllOf, slices.Collect(maps.Values(s.Defs)), slices.Collect(maps.Values(s.Definitions))) {
-		allowReferences(part)
-	}
+	return s.rules.ForModel(func(name string) bool { _, ok := bound[name]; return ok }, references)
 }
