@@ -5,6 +5,9 @@
 // graph declares its labels, as for any tool: what the server says about a tool
 // or a result can only raise them, unless the tool has [graph.TrustLabels].
 //
+// A server's descriptions reach models as instructions. To keep them as you have
+// reviewed them, write a lock file with [Lock], and name it in [Config].
+//
 // A result is the server's structured content, or else its text as a JSON
 // string. A server that has died is started again for the next call. A call that
 // was in flight is not sent again, unless its tool is [graph.Idempotent].
@@ -18,6 +21,7 @@ import (
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/adapter/mcpclient"
+	"github.com/weir/weir/internal/adapter/mcplock"
 	"github.com/weir/weir/internal/engine/spec"
 )
 
@@ -38,14 +42,27 @@ type Config struct {
 	Headers map[string]string
 	// HTTPClient makes the requests. Nil means a client with default settings.
 	HTTPClient *http.Client
+
+	// LockFile is the path of a file that [Lock] wrote. A tool that is not in it,
+	// or that the server has changed, then keeps a graph from being built.
+	// Empty means that tools are not pinned.
+	LockFile string
 }
 
 // A Server is a connection to one MCP server. It is safe for concurrent use.
-type Server struct{ client *mcpclient.Server }
+type Server struct {
+	client *mcpclient.Server
+	// pins is nil without a lock file. As a pointer, it leaves Server comparable.
+	pins *mcplock.Pins
+}
 
 // Connect starts or reaches a server, and lists its tools. ctx bounds only
 // that: the server lasts until [Server.Close].
 func Connect(ctx context.Context, config Config) (*Server, error) {
+	pins, err := readPins(config.LockFile)
+	if err != nil {
+		return nil, err
+	}
 	secrets := map[string]string{}
 	for name, value := range config.Env {
 		secrets[value] = "${" + name + "}"
@@ -62,7 +79,7 @@ func Connect(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{client}, nil
+	return &Server{client, pins}, nil
 }
 
 // Close ends the connection, and waits for the server's process to exit.
@@ -77,18 +94,18 @@ func (s *Server) Tool(name string, options ...graph.ToolOption) *graph.ToolDef {
 
 // ToolAs is like [Server.Tool], but the graph and its models know the tool as alias.
 func (s *Server) ToolAs(alias, name string, options ...graph.ToolOption) *graph.ToolDef {
-	first := remote{graph.Audited(), s.client, name}
+	first := remote{graph.Audited(), s, name}
 	return graph.Tool[json.RawMessage, json.RawMessage](alias, "", nil, append([]graph.ToolOption{first}, options...)...)
 }
 
 // remote is an option that declares nothing. Package graph calls its Describe.
 type remote struct {
 	graph.ToolOption
-	client *mcpclient.Server
+	server *Server
 	name   string
 }
 
 func (r remote) Describe(t *spec.Tool) error {
 	t.Input, _ = spec.ParseSchema([]byte(`{"type":"object"}`)) // Keeps one fault from causing another.
-	return r.client.Describe(t, r.name)
+	return r.server.describe(t, r.name)
 }

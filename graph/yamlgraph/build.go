@@ -15,17 +15,17 @@ import (
 
 // A builder makes a graph of a decoded file.
 type builder struct {
-	*report
-	file *file
-	// servers is nil when none has been started, and tools are placeholders.
+	*loader
+	// servers is nil when none has been started, and tools have no code.
 	servers map[string]*mcpclient.Server
 	graph   *spec.Graph
 	// paths gives the part of the file that declares a tool or an edge, where its name does not.
 	paths map[spec.Fault]string
 }
 
-func build(r *report, f *file, servers map[string]*mcpclient.Server) *spec.Graph {
-	b := &builder{r, f, servers, spec.New(f.Graph), map[spec.Fault]string{}}
+func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
+	r, f := l.report, l.file
+	b := &builder{l, servers, spec.New(f.Graph), map[spec.Fault]string{}}
 	g := b.graph
 	g.Security, g.Limits, g.Output = spec.Security(f.Security), spec.Limits(f.Limits), f.Output
 	g.Input = spec.Input{Integrity: &f.Input.Integrity, Confidentiality: f.Input.Confidentiality, Schema: f.Input.Schema, Marks: b.marks("input", f.Input.Labels)}

@@ -2,6 +2,7 @@
 //
 // Call [Load], and host the result as you would a graph written in Go. Its tools
 // are those of MCP servers and other graphs; its conditions and checks are CEL.
+// [Init] writes a first file, and [Lock] pins the tools that it declares.
 // The format is described in docs/yaml.md, and for editors in graph.schema.json.
 //
 // A file names programs to start and variables to read. Load only one that you
@@ -12,12 +13,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/adapter/mcpclient"
+	"github.com/weir/weir/internal/adapter/mcplock"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/text"
 )
@@ -27,71 +30,105 @@ type Option func(*environment)
 
 // Offline makes [Load] start no server and read no environment variable. The
 // graph can be checked, drawn and started elsewhere, but its MCP tools refuse to
-// run, and are taken to have whatever arguments the file names.
+// run. They have the arguments that the lock file gives them or, without one,
+// whatever arguments the file names.
 func Offline() Option { return func(e *environment) { e.offline = true } }
 
 // Load reads the graph in the file at path, and starts or reaches the MCP
-// servers that its tools name. ctx bounds only the loading: close the graph to
-// stop them. An error lists the problems, each as "file:line: what is wrong".
+// servers that its tools name. If [Lock] has pinned those tools, it refuses any
+// that has changed. ctx bounds only the loading: close the graph to stop the
+// servers. An error lists the problems, each as "file:line: what is wrong".
 func Load(ctx context.Context, path string, options ...Option) (*graph.Graph[json.RawMessage, json.RawMessage], error) {
-	env := &environment{secrets: map[string]string{}}
+	env := &environment{}
 	for _, o := range options {
 		o(env)
 	}
+	l, err := read(path, env)
+	if err == nil {
+		err = l.readLock()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l.load(ctx)
+}
+
+// A loader is a decoded file on its way to becoming a graph.
+type loader struct {
+	*report
+	file *file
+	env  *environment
+	// lock is nil if there is no lock file.
+	lock mcplock.Lock
+	// used collects the servers' tools that the graph declares, unless it is nil.
+	used mcplock.Lock
+}
+
+func read(path string, env *environment) (*loader, error) {
 	data, err := text.ReadFile(path, maxFile)
 	if err != nil {
 		return nil, err
 	}
+	return decode(path, string(data), env)
+}
+
+// decode fails only if nothing can be made of source. The loader holds any lesser problems.
+func decode(path, source string, env *environment) (*loader, error) {
 	r := &report{file: path, index: map[string]int{}}
-	document := parse(r, string(data))
+	document := parse(r, source)
 	if document == nil {
 		return nil, r.err()
 	}
 	f := &file{Security: settings(spec.New("").Security)}
+	env.secrets = map[string]string{}
 	(&decoder{r, env}).decode(document, reflect.ValueOf(f).Elem(), "")
 	if len(r.places) == 0 {
 		return nil, r.err()
 	}
+	return &loader{report: r, file: f, env: env}, nil
+}
 
+func (l *loader) load(ctx context.Context) (*graph.Graph[json.RawMessage, json.RawMessage], error) {
 	// Nothing is started for a file with a fault that shows without it.
-	configs := configure(r, f, env)
-	built := build(r, f, nil)
-	if len(r.problems) == 0 && !env.offline {
-		built = connect(ctx, r, f, configs)
+	configs := map[string]mcpclient.Config{}
+	for name := range l.file.MCP {
+		if config := l.configure(name); l.needs(name) {
+			configs[name] = config
+		}
+	}
+	built := l.build(nil)
+	if len(l.problems) == 0 && !l.env.offline {
+		built = l.connect(ctx, configs)
 	}
 	g := new(graph.Graph[json.RawMessage, json.RawMessage])
 	spec.Put(g, built)
-	if err := r.err(); err != nil {
+	if err := l.err(); err != nil {
 		return nil, errors.Join(err, g.Close())
 	}
 	return g, nil
 }
 
-// configure returns the settings of the servers that some tool needs.
-func configure(r *report, f *file, env *environment) map[string]mcpclient.Config {
-	configs := map[string]mcpclient.Config{}
-	var needed []string
-	for _, t := range f.Tools {
-		needed = append(needed, t.MCP)
+// needs reports whether some tool is the named server's.
+func (l *loader) needs(server string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(l.file.Tools)), func(t tool) bool { return t.MCP == server })
+}
+
+// configure returns the settings of a server.
+func (l *loader) configure(name string) mcpclient.Config {
+	s := l.file.MCP[name]
+	c := mcpclient.Config{Env: reveal(s.Env), Dir: string(s.Dir), URL: string(s.URL), Headers: reveal(s.Headers), Secrets: l.env.secrets}
+	for _, word := range s.Command {
+		c.Command = append(c.Command, string(word))
 	}
-	for name, s := range f.MCP {
-		c := mcpclient.Config{Env: reveal(s.Env), Dir: string(s.Dir), URL: string(s.URL), Headers: reveal(s.Headers), Secrets: env.secrets}
-		for _, word := range s.Command {
-			c.Command = append(c.Command, string(word))
-		}
-		if err := c.Check(); err != nil && !r.faulty(join("mcp", name)) {
-			r.at(join("mcp", name), "%v", err)
-		}
-		if c.URL == "" && !filepath.IsAbs(c.Dir) {
-			// Absolute, so that a restart does not depend on the process's directory.
-			folder, _ := filepath.Abs(filepath.Dir(r.file))
-			c.Dir = filepath.Join(folder, c.Dir)
-		}
-		if slices.Contains(needed, name) {
-			configs[name] = c
-		}
+	if err := c.Check(); err != nil && !l.faulty(join("mcp", name)) {
+		l.at(join("mcp", name), "%v", err)
 	}
-	return configs
+	if c.URL == "" && !filepath.IsAbs(c.Dir) {
+		// Absolute, so that a restart does not depend on the process's directory.
+		folder, _ := filepath.Abs(filepath.Dir(l.report.file))
+		c.Dir = filepath.Join(folder, c.Dir)
+	}
+	return c
 }
 
 func reveal(values map[string]secret) map[string]string {
@@ -104,16 +141,16 @@ func reveal(values map[string]secret) map[string]string {
 
 // connect builds the graph with its servers' own tools. The graph holds the
 // servers that were started, also if there were problems.
-func connect(ctx context.Context, r *report, f *file, configs map[string]mcpclient.Config) *spec.Graph {
+func (l *loader) connect(ctx context.Context, configs map[string]mcpclient.Config) *spec.Graph {
 	servers := map[string]*mcpclient.Server{}
 	for _, name := range sorted(configs) {
 		if s, err := mcpclient.Connect(ctx, configs[name]); err != nil {
-			r.at(join("mcp", name), "%v", err)
+			l.at(join("mcp", name), "%v", err)
 		} else {
 			servers[name] = s
 		}
 	}
-	g := build(r, f, servers)
+	g := l.build(servers)
 	for _, s := range servers {
 		g.Closers = append(g.Closers, s)
 	}

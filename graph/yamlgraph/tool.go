@@ -75,10 +75,8 @@ func (b *builder) describe(at string, t *spec.Tool, server, name string) {
 	t.Run = func(context.Context, json.RawMessage) (json.RawMessage, error) {
 		return nil, &spec.PermanentError{Err: errors.New("the graph was loaded offline, so its tools cannot run")}
 	}
-	if s := b.servers[server]; s != nil {
-		if err := s.Describe(t, name); err != nil {
-			b.at(join(at, "name"), "%v", err)
-		}
+	if err := b.describeTool(t, server, name); err != nil {
+		b.at(join(at, "name"), "%v", err)
 	}
 }
 

@@ -25,6 +25,7 @@ var groups = []struct {
 	title    string
 	commands []command
 }{
+	{"Write a graph:", []command{initCommand, lockCommand, schemaCommand}},
 	{"Run:", []command{runCommand, devCommand, startCommand}},
 	{"Follow and decide:", []command{
 		runsCommand, showCommand, approvalsCommand, auditCommand, resumeCommand, cancelCommand, forgetCommand,

@@ -56,6 +56,7 @@ func (c Config) Check() error {
 type Server struct {
 	config Config
 	tools  map[string]*mcp.Tool
+	pinned sync.Map // Holds the name of each tool that was given to Require.
 
 	life    context.Context // Ends with Close.
 	end     context.CancelFunc

@@ -86,6 +86,9 @@ func (s *Server) call(ctx context.Context, tool *mcp.Tool, args json.RawMessage)
 	if err != nil {
 		return nil, fmt.Errorf("the call was not sent: %w", err)
 	}
+	if err := s.checkPin(ctx, l, tool.Name); err != nil {
+		return nil, err
+	}
 	inv := spec.InvocationOf(ctx)
 	result, err := l.send(ctx, &mcp.CallToolParams{Name: tool.Name, Arguments: args, Meta: mcp.Meta{keyMeta: inv.ID}})
 	if err != nil {

@@ -10,9 +10,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/text"
+	"github.com/weir/weir/security"
 )
 
 const version = 1
@@ -25,6 +27,20 @@ type Pin struct {
 	// OpenWorld makes its results untrusted.
 	OpenWorld bool `json:"openWorldHint,omitempty"`
 }
+
+// Rewrite returns p with change applied to its description and to each string in its schemas.
+func (p Pin) Rewrite(change func(string) string) Pin {
+	inStrings := func(schema json.RawMessage) json.RawMessage {
+		return jsonString.ReplaceAllFunc(schema, func(quoted []byte) []byte {
+			var s string
+			_ = json.Unmarshal(quoted, &s) // The schema is JSON.
+			return security.Text(change(s), security.Taint{}).JSON()
+		})
+	}
+	return Pin{change(p.Description), inStrings(p.InputSchema), inStrings(p.OutputSchema), p.OpenWorld}
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // Pins are one server's tools, by the server's names for them.
 type Pins map[string]Pin
