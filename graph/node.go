@@ -98,8 +98,9 @@ func Answer[T any]() AgentOption {
 }
 
 // Model names a model at an OpenAI-compatible provider, with the fields Name,
-// BaseURL, APIKey, AzureAPIVersion, Temperature, MaxTokens, MaxTokensField and
-// HTTPClient. docs/models.md describes each. It is never recorded with a run, so its key stays in the worker.
+// BaseURL, APIKey, AzureAPIVersion, API, ReasoningEffort, Temperature, MaxTokens,
+// MaxTokensField, Timeout, ExtraBody, TextOnly, ShownBytes and HTTPClient.
+// docs/models.md describes each. It is never recorded with a run, so its key stays in the worker.
 type Model = spec.Model
 
 // UseModel gives an agent a model of its own instead of the worker's. One with

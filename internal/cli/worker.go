@@ -43,7 +43,8 @@ instead name a file, with _FILE added:
   WEIR_AUTH_URL                        the auth service; without it, there is no HTTP API
   WEIR_CLIENT_ID, WEIR_CLIENT_SECRET   the one identity of all the graphs in this process
   WEIR_WEBHOOK_URL, WEIR_WEBHOOK_SECRET  where to announce approvals and stalls
-  OPENAI_API_KEY, OPENAI_...           the model`,
+  OPENAI_API_KEY, OPENAI_...           the model
+  WEIR_MODEL_API, WEIR_MODEL_...       its API, reasoning effort, timeout and other options`,
 		Example: `  weir worker -f issues.yaml
   weir worker booking --supplier http://supplier:8080 --peer search=http://search:8080`,
 		RunE: observed(func(cmd *cobra.Command, args []string) error {

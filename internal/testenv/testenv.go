@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 
@@ -38,6 +39,11 @@ func Main(m *testing.M) {
 	// A developer's own settings must not send a test to a real cluster or provider.
 	for _, name := range []string{"TEMPORAL_ADDRESS", "TEMPORAL_PROFILE", "WEIR_DATABASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "OPENAI_API_VERSION"} {
 		_ = os.Unsetenv(name)
+	}
+	for _, setting := range os.Environ() {
+		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "WEIR_MODEL_") {
+			_ = os.Unsetenv(name)
+		}
 	}
 	sdkworker.SetBinaryChecksum("test") // Or the SDK hashes the whole executable.
 	code := m.Run()

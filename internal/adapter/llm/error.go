@@ -1,15 +1,9 @@
 package llm
 
 import (
-	"encoding/json"
-	"fmt"
-	"net/http"
-	"regexp"
-	"strconv"
+	"math/rand/v2"
 	"strings"
 	"time"
-
-	"github.com/sashabaranov/go-openai"
 )
 
 // Kind is the cause of a failed attempt.
@@ -19,6 +13,7 @@ type Kind string
 const (
 	Unreachable  Kind = "unreachable"
 	RateLimit    Kind = "rate_limit"
+	OverRate     Kind = "over_rate_limit"
 	ServerError  Kind = "server_error"
 	Unreadable   Kind = "unreadable_reply"
 	BadKey       Kind = "bad_key"
@@ -26,6 +21,8 @@ const (
 	Quota        Kind = "quota"
 	BadSettings  Kind = "bad_settings"
 	BadRequest   Kind = "bad_request"
+	WrongAPI     Kind = "wrong_api"
+	BadCall      Kind = "bad_call"
 	Overflow     Kind = "context_overflow"
 	Filtered     Kind = "content_filter"
 	Refusal      Kind = "refusal"
@@ -33,15 +30,18 @@ const (
 )
 
 var messages = map[Kind]string{
-	Unreachable:  "the model provider cannot be reached or did not answer in time: check the base URL (OPENAI_BASE_URL) and that the provider is running",
+	Unreachable:  "the model provider cannot be reached or did not answer in time: check the base URL (OPENAI_BASE_URL) and that the provider is running, or allow it more time (WEIR_MODEL_TIMEOUT)",
 	RateLimit:    "the model provider is limiting the rate of requests: wait, or run fewer at once",
+	OverRate:     "this one request is larger than the account's rate limit at the model provider, so waiting cannot help: raise that limit, or show the model less at once (WEIR_MODEL_SHOWN_BYTES)",
 	ServerError:  "the model provider had a server error: try again later",
-	Unreadable:   "the model provider's reply is not a readable chat completion: check that the base URL (OPENAI_BASE_URL) is an OpenAI-compatible API, usually ending in /v1",
+	Unreadable:   "the model provider's reply is not a readable chat completion or response: check that the base URL (OPENAI_BASE_URL) is an OpenAI-compatible API, usually ending in /v1",
 	BadKey:       "the model provider rejected the API key: set a valid one (OPENAI_API_KEY) that may use this model",
 	UnknownModel: "the model provider does not know this model: check its name (OPENAI_MODEL) and the base URL (OPENAI_BASE_URL), which usually ends in /v1",
 	Quota:        "the account at the model provider has no quota or credit left: add some, or use another key",
-	BadSettings:  "the model's settings are not usable: it needs a name, a base URL such as https://host/v1 with no query or redirect, and a known field for the token limit",
-	BadRequest:   "the model provider rejected the request: check that the model supports tools and the chosen temperature and token limit",
+	BadSettings:  "the model's settings are not usable: it needs a name, a base URL such as https://host/v1 with no query or redirect, and valid options",
+	BadRequest:   "the model provider rejected the request: check that the model supports tools and the chosen temperature, token limit, reasoning effort and extra body",
+	WrongAPI:     "this model takes tools only on the Responses API: set the API to responses (WEIR_MODEL_API) or, if the model allows it, the reasoning effort to none (WEIR_MODEL_REASONING_EFFORT)",
+	BadCall:      "the model wrote a tool call or an answer that its provider could not parse: use a model that is better at tool calls, or simpler schemas",
 	Overflow:     "the conversation is longer than the model's context window: use smaller tool results, fewer turns or a model with a larger window",
 	Filtered:     "the model provider's content filter blocked the request or the answer: change the input or the filter's settings",
 	Refusal:      "the model refused to answer: change the instructions or the input",
@@ -51,7 +51,7 @@ var messages = map[Kind]string{
 // Stalls reports whether the fault lies in the operator's settings or account,
 // so that the same request can succeed once a person has fixed them.
 func (k Kind) Stalls() bool {
-	return k == BadKey || k == UnknownModel || k == Quota || k == BadSettings || k == BadRequest
+	return k == BadKey || k == UnknownModel || k == Quota || k == OverRate || k == BadSettings || k == BadRequest || k == WrongAPI
 }
 
 // Error is a failed attempt.
@@ -65,11 +65,23 @@ type Error struct {
 	// conversation, so they are as sensitive and as untrusted as it is.
 	Detail string
 
-	cause error
+	// status is the HTTP status, or zero.
+	status int
+	cause  error
 }
 
 // Error returns fixed text, which is safe for logs and workflow history.
 func (e *Error) Error() string { return messages[e.Kind] }
+
+// Wait returns how long to wait before the next attempt, at least. After a rate
+// limit it has a random part, so that runs that were refused together do not
+// come back together.
+func (e *Error) Wait() time.Duration {
+	if e.Kind != RateLimit {
+		return e.RetryAfter
+	}
+	return max(e.RetryAfter, time.Second) + rand.N(e.RetryAfter/4+4*time.Second) //nolint:gosec // Jitter is no secret.
+}
 
 // Unwrap returns the context's error, if the context had ended.
 func (e *Error) Unwrap() error { return e.cause }
@@ -77,63 +89,6 @@ func (e *Error) Unwrap() error { return e.cause }
 func newError(kind Kind, detail string) *Error {
 	retry := kind == Unreachable || kind == RateLimit || kind == ServerError || kind == Unreadable
 	return &Error{Kind: kind, Retry: retry, Detail: detail}
-}
-
-// Providers agree on few codes, and some give the cause only in prose.
-var (
-	saysQuota    = regexp.MustCompile(`insufficient_quota|insufficient (balance|credits)|credit balance|billing_hard_limit`)
-	saysOverflow = regexp.MustCompile(`context[ _](length|window|size)|(prompt|input) is too long|input token count|maximum (prompt|model) length|reduce the length`)
-	saysFiltered = regexp.MustCompile(`content_filter|content_policy|content management policy|requires moderation`)
-	saysBadKey   = regexp.MustCompile(`api_key_invalid|api key not valid|(invalid|incorrect|valid)[ _]api[ _]key`)
-	saysNoModel  = regexp.MustCompile(`model_not_found|(invalid|unknown)[ _]model|model not exist|not a valid model`)
-)
-
-func classify(status int, body []byte) *Error {
-	body = body[:min(len(body), 64<<10)]
-	words := string(body)
-	var parsed openai.ErrorResponse
-	if json.Unmarshal(body, &parsed) == nil && parsed.Error != nil && parsed.Error.Message != "" {
-		words = parsed.Error.Message
-	}
-	return newError(kindOf(status, strings.ToLower(string(body))), fmt.Sprintf("HTTP %d: %s", status, words))
-}
-
-func kindOf(status int, body string) Kind {
-	switch {
-	case status < http.StatusBadRequest:
-		return BadSettings
-	case status == http.StatusUnauthorized:
-		return BadKey
-	case status == http.StatusPaymentRequired, saysQuota.MatchString(body):
-		return Quota
-	case status == http.StatusTooManyRequests:
-		return RateLimit
-	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusConflict:
-		return ServerError
-	case status == http.StatusRequestEntityTooLarge, saysOverflow.MatchString(body):
-		return Overflow
-	case saysFiltered.MatchString(body):
-		return Filtered
-	case status == http.StatusNotFound, saysNoModel.MatchString(body):
-		return UnknownModel
-	case status == http.StatusForbidden, saysBadKey.MatchString(body):
-		return BadKey
-	}
-	return BadRequest
-}
-
-// retryAfter returns the longest wait that the headers ask for, up to an hour.
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	var wait time.Duration
-	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		wait = min(max(date.Sub(now), 0), time.Hour)
-	}
-	for name, unit := range map[string]time.Duration{"Retry-After": time.Second, "Retry-After-Ms": time.Millisecond} {
-		if n, err := strconv.ParseFloat(header.Get(name), 64); err == nil && n > 0 {
-			wait = max(wait, time.Duration(min(n*float64(unit), float64(time.Hour))))
-		}
-	}
-	return wait
 }
 
 // scrub removes the key before it shortens the text, so no part of it is left.

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"encoding/json"
 	"errors"
 	"net/http"
 	"net/http/httptest"
@@ -113,17 +114,23 @@ func TestRetryAfter(t *testing.T) {
 
 func FuzzReadReply(f *testing.F) {
 	f.Add([]byte(`{"choices":[{"message":{"content":[{"text":"a"}],"x":1,"tool_calls":[null,{"id":"a","function":{"arguments":{}}}]}}]}`))
+	f.Add([]byte(`{"output":[{"type":"reasoning","encrypted_content":"e"},null,{"type":"message","content":"a"},{"type":"function_call","arguments":{}}]}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		reply, _ := readReply(body, nil)
-		seen := map[string]bool{"": true}
-		for _, call := range reply.Message.Calls {
-			if seen[call.ID] || call.Arguments == "" {
-				t.Errorf("bad call %+v", call)
+		chat, _ := readChat(body, nil)
+		response, _ := readResponse(body, nil)
+		for _, reply := range []Reply{chat, response} {
+			seen := map[string]bool{"": true}
+			for _, call := range reply.Message.Calls {
+				if seen[call.ID] || call.Arguments == "" {
+					t.Errorf("bad call %+v", call)
+				}
+				seen[call.ID] = true
 			}
-			seen[call.ID] = true
-		}
-		if _, err := fill(strings.NewReader("{}"), spec.Model{}, []wire.Message{reply.Message}); err != nil {
-			t.Errorf("the reply cannot be sent back: %v", err)
+			a := attempt{Request: Request{Messages: []wire.Message{reply.Message}}}
+			if _, err := json.Marshal([]any{a.chatFields(), a.responsesInput()}); err != nil {
+				t.Errorf("the reply cannot be sent back: %v", err)
+			}
+			readAnswer(reply.Answer, Request{Answer: json.RawMessage(`{}`), Tools: []Function{{Name: "f"}}})
 		}
 	})
 }

@@ -12,13 +12,11 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/engine/spec"
-	"github.com/weir/weir/internal/engine/wire"
 )
 
 const maxResponse = 8 << 20
 
 var defaultClient = &http.Client{
-	Timeout: 10 * time.Minute,
 	Transport: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		ForceAttemptHTTP2:   true,
@@ -29,12 +27,13 @@ var defaultClient = &http.Client{
 	},
 }
 
-// exchange is go-openai's HTTP client for one attempt. It completes the request
+// exchange is go-openai's HTTP client for one request. It completes the request
 // and keeps the response, since go-openai drops the headers of an error and
 // unknown fields, and fails on some providers' replies.
 type exchange struct {
-	model    spec.Model
-	messages []wire.Message
+	model spec.Model
+	// fields are added to the request.
+	fields object
 
 	body    []byte
 	failure *Error
@@ -49,7 +48,10 @@ func (e *exchange) Do(req *http.Request) (*http.Response, error) {
 }
 
 func (e *exchange) send(req *http.Request) ([]byte, *Error) {
-	body, err := fill(req.Body, e.model, e.messages)
+	body, err := io.ReadAll(req.Body)
+	if err == nil {
+		body, err = completeBody(body, e.fields, e.model.ExtraBody)
+	}
 	if err != nil {
 		return nil, newError(BadRequest, err.Error())
 	}
@@ -73,7 +75,7 @@ func (e *exchange) send(req *http.Request) ([]byte, *Error) {
 	switch {
 	case resp.StatusCode >= http.StatusMultipleChoices:
 		failure := classify(resp.StatusCode, answer)
-		failure.RetryAfter = retryAfter(resp.Header, time.Now())
+		failure.RetryAfter = max(failure.RetryAfter, retryAfter(resp.Header, time.Now()))
 		return nil, failure
 	case err != nil:
 		return nil, newError(Unreachable, err.Error())

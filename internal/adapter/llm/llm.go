@@ -1,5 +1,6 @@
 // Package llm asks an OpenAI-compatible provider for one turn of a
-// conversation. Call [Complete]; the caller decides whether to try again.
+// conversation, on the Chat Completions API or the Responses API. Call
+// [Complete]; the caller decides whether to try again later.
 package llm
 
 import (
@@ -8,9 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
-	"os"
-	"strings"
-	"unicode"
+	"regexp"
 
 	"github.com/sashabaranov/go-openai"
 
@@ -26,6 +25,13 @@ type Function struct {
 	Parameters json.RawMessage `json:"parameters,omitempty"`
 }
 
+func (f Function) definition() openai.FunctionDefinition {
+	if len(f.Parameters) == 0 {
+		f.Parameters = json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+	return openai.FunctionDefinition{Name: f.Name, Description: f.Description, Parameters: f.Parameters}
+}
+
 // Request is a conversation that awaits the model's turn.
 type Request struct {
 	Messages []wire.Message
@@ -33,90 +39,104 @@ type Request struct {
 	// Answer is an optional JSON Schema of the final answer. It is only a hint
 	// to some providers: the caller also states it in a message, and validates.
 	Answer json.RawMessage
+	// EarlierTokens is the InputTokens of the turn before, or zero.
+	EarlierTokens int
 }
 
 // Reply is the model's turn and its cost as the provider counts it.
 type Reply struct {
-	Message                   wire.Message
+	// Message is the turn as it goes into the transcript.
+	Message wire.Message
+	// Answer is what the model says to the user, without its thinking.
+	Answer string
+	// Flaw is set when the turn is neither calls nor an answer. It is fixed
+	// text that tells the model why.
+	Flaw string
+	// Warnings are fixed text for the operator.
+	Warnings                  []string
 	InputTokens, OutputTokens int
 }
 
-// Complete makes one attempt. Every error is an [*Error]; the reply that comes
-// with it has no message, but has the tokens that the attempt used.
+// Complete makes one attempt. If the provider refuses a part of the request
+// that can be done without, the attempt includes a request that lacks it.
+//
+// Every error is an [*Error]. The reply that comes with it has the tokens that
+// the attempt used and, if the model itself is at fault, a Flaw and an empty message.
 func Complete(ctx context.Context, m spec.Model, req Request) (Reply, error) {
-	reply, failure := complete(ctx, m, req)
+	bounded, cancel := context.WithTimeout(ctx, cmp.Or(m.Timeout, spec.DefaultModelTimeout))
+	defer cancel()
+	var reply Reply
+	failure := checkSettings(m)
+	if failure == nil {
+		reply, failure = attempt{model: m, Request: req, api: apiFor(m)}.sendWithFallbacks(bounded)
+	}
 	if failure != nil {
+		if failure.Kind == BadCall {
+			reply.Message, reply.Flaw = wire.Message{Role: wire.AssistantRole}, flawBadCall
+		}
 		failure.cause = ctx.Err()
 		failure.Detail = scrub(failure.Detail, m.APIKey)
 		return reply, failure
 	}
+	if len(reply.Message.Calls) == 0 {
+		reply.Answer, reply.Flaw = readAnswer(reply.Answer, req)
+	}
+	if truncated(req, reply.InputTokens) {
+		reply.Warnings = append(reply.Warnings, warnTruncated)
+	}
 	return reply, nil
 }
 
-func complete(ctx context.Context, m spec.Model, req Request) (Reply, *Error) {
-	if failure := checkSettings(m); failure != nil {
-		return Reply{}, failure
-	}
-	config := openai.DefaultConfig(m.APIKey)
-	if m.AzureAPIVersion != "" {
-		config = openai.DefaultAzureConfig(m.APIKey, m.BaseURL)
-		config.APIVersion = m.AzureAPIVersion
+// An attempt is a request, and the form in which it is sent.
+type attempt struct {
+	Request
+	model spec.Model
+	api   string
+	// These are set once the provider has refused what they name.
+	noImages, noReasoning, apiChanged bool
+}
+
+// send makes one HTTP request.
+func (a attempt) send(ctx context.Context) (Reply, *Error) {
+	config := openai.DefaultConfig(a.model.APIKey)
+	if a.model.AzureAPIVersion != "" {
+		config = openai.DefaultAzureConfig(a.model.APIKey, a.model.BaseURL)
+		config.APIVersion = a.model.AzureAPIVersion
 		config.AzureModelMapperFunc = url.PathEscape
 	}
-	config.BaseURL = cmp.Or(m.BaseURL, config.BaseURL)
-	call := &exchange{model: m, messages: req.Messages}
+	config.BaseURL = cmp.Or(a.model.BaseURL, config.BaseURL)
+	call := &exchange{model: a.model}
 	config.HTTPClient = call
+	client := openai.NewClientWithConfig(config)
 
-	_, err := openai.NewClientWithConfig(config).CreateChatCompletion(ctx, envelope(m, req))
+	var err error
+	read := readChat
+	if a.api == responsesAPI {
+		var request openai.CreateResponseRequest
+		request, call.fields = a.responsesRequest()
+		_, err = client.CreateResponse(ctx, request)
+		read = readResponse
+	} else {
+		call.fields = a.chatFields()
+		_, err = client.CreateChatCompletion(ctx, a.chatRequest())
+	}
 	switch {
 	case call.failure != nil:
 		return Reply{}, call.failure
+	case errors.Is(err, openai.ErrReasoningToolsRequireResponses):
+		return Reply{}, newError(WrongAPI, err.Error())
 	case err != nil:
 		return Reply{}, newError(BadRequest, err.Error())
 	}
-	return readReply(call.body, req.Messages)
+	return read(call.body, a.Messages)
 }
 
-// Check returns what is wrong with the settings, in words that quote none of them.
-func Check(m spec.Model) error {
-	if failure := checkSettings(m); failure != nil {
-		return errors.New(failure.Detail)
-	}
-	return nil
-}
+// schemaModel matches OpenAI's models that take a JSON Schema as their response format.
+var schemaModel = regexp.MustCompile(`^gpt-(4o-mini|4\.1|[5-9](\.\d+)?)(-(mini|nano|sol|terra|luna|astra))?(-[\d-]+)?$`)
 
-func checkSettings(m spec.Model) *Error {
-	base, err := url.Parse(m.BaseURL)
-	switch {
-	case m.Name == "":
-		return newError(BadSettings, "the model has no name")
-	case m.BaseURL == "" && m.AzureAPIVersion != "":
-		return newError(BadSettings, "Azure needs the resource's address as the base URL")
-	case m.BaseURL != "" && (err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https"):
-		return newError(BadSettings, "the base URL must start with http:// or https:// and a host")
-	case strings.ContainsAny(m.BaseURL, "?#"):
-		return newError(BadSettings, "the base URL must have no query or fragment")
-	case m.MaxTokensField != "" && m.MaxTokensField != maxCompletionTokens && m.MaxTokensField != maxTokens:
-		return newError(BadSettings, "the field for the token limit must be "+maxCompletionTokens+" or "+maxTokens)
-	case strings.ContainsFunc(m.APIKey, unicode.IsControl):
-		return newError(BadKey, "the API key holds a line break or another control character")
-	}
-	return nil
-}
-
-// FromEnv returns the model that OPENAI_API_KEY, OPENAI_BASE_URL, OPENAI_MODEL
-// and OPENAI_API_VERSION describe, and false if neither key nor URL is set.
-func FromEnv() (spec.Model, bool) {
-	// A .env file saved with CRLF leaves a carriage return on each value.
-	env := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
-	m := spec.Model{
-		Name:            cmp.Or(env("OPENAI_MODEL"), openai.GPT5Dot4Mini),
-		BaseURL:         env("OPENAI_BASE_URL"),
-		APIKey:          env("OPENAI_API_KEY"),
-		AzureAPIVersion: env("OPENAI_API_VERSION"),
-	}
-	if m.APIKey == "" && m.BaseURL == "" {
-		return spec.Model{}, false
-	}
-	return m, true
+// sendsAnswerSchema reports whether the answer's schema goes into the request.
+// Other providers refuse a schema, or stop calling tools when given one.
+func (a attempt) sendsAnswerSchema() bool {
+	var root struct{ Type string }
+	return a.model.BaseURL == "" && schemaModel.MatchString(a.model.Name) && json.Unmarshal(a.Answer, &root) == nil && root.Type == "object"
 }

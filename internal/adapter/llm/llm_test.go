@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
@@ -209,7 +210,7 @@ func TestAnswerSchemaGoesOnlyWhereItIsAccepted(t *testing.T) {
 		{"gpt-5.4-mini", ``, false},
 		{"gpt-4-turbo", `{"type":"object"}`, false},
 	} {
-		got := envelope(spec.Model{Name: c.name}, Request{Answer: json.RawMessage(c.schema)}).ResponseFormat != nil
+		got := attempt{model: spec.Model{Name: c.name}, Request: Request{Answer: json.RawMessage(c.schema)}}.chatRequest().ResponseFormat != nil
 		if got != c.want {
 			t.Errorf("%s with %s: sent is %v", c.name, c.schema, got)
 		}
@@ -228,12 +229,34 @@ func TestFromEnv(t *testing.T) {
 	for _, name := range []string{"OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "OPENAI_API_VERSION"} {
 		t.Setenv(name, "")
 	}
+	for _, name := range strings.Fields("API REASONING_EFFORT TIMEOUT EXTRA_BODY TEXT_ONLY SHOWN_BYTES") {
+		t.Setenv("WEIR_MODEL_"+name, "")
+	}
 	if _, ok := FromEnv(); ok {
 		t.Error("found a model in an empty environment")
 	}
 	t.Setenv("OPENAI_API_KEY", "k\r")
 	if m, ok := FromEnv(); !ok || m != (spec.Model{Name: "gpt-5.4-mini", APIKey: "k"}) {
 		t.Errorf("got %+v", m)
+	}
+	for name, values := range map[string][2]string{
+		"API": {"chat", "responses"}, "REASONING_EFFORT": {`"low"`, "low\r"}, "TIMEOUT": {"90", "90s"},
+		"EXTRA_BODY": {"seed=7", `{"seed":7}`}, "SHOWN_BYTES": {"8k", "8000"},
+	} {
+		name = "WEIR_MODEL_" + name
+		t.Setenv(name, values[0])
+		if m, _ := FromEnv(); !strings.Contains(fmt.Sprint(Check(m)), name) {
+			t.Errorf("%s=%s: got %v", name, values[0], Check(m))
+		}
+		t.Setenv(name, values[1])
+	}
+	t.Setenv("WEIR_MODEL_TEXT_ONLY", "1")
+	want := spec.Model{
+		Name: "gpt-5.4-mini", APIKey: "k", API: "responses", ReasoningEffort: "low",
+		Timeout: 90 * time.Second, ExtraBody: `{"seed":7}`, TextOnly: true, ShownBytes: 8000,
+	}
+	if m, _ := FromEnv(); m != want || Check(m) != nil {
+		t.Errorf("got %+v, %v", m, Check(m))
 	}
 }
 

@@ -1,6 +1,17 @@
 package spec
 
-import "net/http"
+import (
+	"net/http"
+	"time"
+)
+
+// The defaults and limits of a model's settings.
+const (
+	DefaultModelTimeout = 10 * time.Minute
+	MaxModelTimeout     = 2 * time.Hour
+	DefaultShownBytes   = 64 << 10
+	MinShownBytes       = 1000
+)
 
 // Model names a model at an OpenAI-compatible provider. It is never recorded
 // with a run, so its key stays in the worker.
@@ -18,9 +29,26 @@ type Model struct {
 	Temperature *float64
 	// MaxTokens bounds one answer. Zero leaves that to the provider.
 	MaxTokens int
-	// MaxTokensField is the request field that carries MaxTokens:
-	// "max_completion_tokens" (the default) or "max_tokens".
+	// MaxTokensField is the field of a chat completion request that carries
+	// MaxTokens: "max_completion_tokens" (the default) or "max_tokens".
 	MaxTokensField string
 	// HTTPClient makes the requests. Nil means a client with default settings.
 	HTTPClient *http.Client
+
+	// API is "chat_completions" or "responses". Empty chooses by Name.
+	API string
+	// ReasoningEffort is a word that the provider knows, such as "none", "low"
+	// or "high". Empty leaves the effort to the provider.
+	ReasoningEffort string
+	// Timeout bounds one attempt at a reply, up to two hours. Zero means ten minutes.
+	Timeout time.Duration
+	// ExtraBody is a JSON object whose fields are added to every request. It
+	// cannot set the model, the conversation or the tools.
+	ExtraBody string
+	// TextOnly says that the model takes no images, so none is sent. Without it,
+	// images are left out only once the provider has refused them.
+	TextOnly bool
+	// ShownBytes is how much of a result or an input the model is shown at
+	// once. It can ask for the rest. Zero means 64 KiB.
+	ShownBytes int
 }

@@ -22,7 +22,20 @@ type Message struct {
 	Calls []ToolCall `json:"calls,omitempty"`
 	// CallID names the call that a tool's message answers.
 	CallID string `json:"call_id,omitempty"`
-	Extra  Extra  `json:"extra,omitempty"`
+	// Images are those that Content mentions by their ids.
+	Images []Image `json:"images,omitempty"`
+	// Extra goes back only to the Chat Completions API.
+	Extra Extra `json:"extra,omitempty"`
+	// Items is an assistant's message with its reasoning, as the Responses API
+	// wants it back. Content and Calls say the same to any other API.
+	Items []json.RawMessage `json:"items,omitempty"`
+}
+
+// An Image is a picture that a model is shown.
+type Image struct {
+	ID string `json:"id"`
+	// URL is a data URL. It is empty for an image that no provider would take.
+	URL string `json:"url,omitempty"`
 }
 
 // A ToolCall is a model's request to run a tool.

@@ -1,12 +1,10 @@
 package llm
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/weir/weir/internal/engine/wire"
@@ -20,9 +18,7 @@ var standard = map[string]bool{
 	"id": true, "type": true, "function": true, "index": true,
 }
 
-var plainID = regexp.MustCompile(`^[\w.:-]{1,64}$`)
-
-type response struct {
+type chatCompletion struct {
 	Choices []struct {
 		Message      *replyMessage `json:"message"`
 		FinishReason string        `json:"finish_reason"`
@@ -34,23 +30,6 @@ type response struct {
 		Total      int `json:"total_tokens"`
 	} `json:"usage"`
 	Error *wireError `json:"error"`
-}
-
-// wireError is an error inside a 200, from a gateway that had already sent its
-// status when the model failed.
-type wireError struct{ body []byte }
-
-func (e *wireError) UnmarshalJSON(data []byte) error {
-	e.body = bytes.Clone(data)
-	return nil
-}
-
-func (e *wireError) classify() *Error {
-	var status struct{ Code int }
-	if json.Unmarshal(e.body, &status) != nil || status.Code < 400 || status.Code > 599 {
-		status.Code = http.StatusBadGateway
-	}
-	return classify(status.Code, e.body)
 }
 
 type replyMessage struct {
@@ -94,16 +73,6 @@ func decodeWithExtra[T any](data []byte, known *T, extra *wire.Extra) error {
 	return json.Unmarshal(data, known)
 }
 
-// literal is a JSON string's value, or the source of any other JSON value.
-type literal string
-
-func (l *literal) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(l)) != nil {
-		*l = literal(data)
-	}
-	return nil
-}
-
 // content is a string, null or a list of parts.
 type content struct{ text, refusal string }
 
@@ -126,8 +95,8 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func readReply(body []byte, earlier []wire.Message) (Reply, *Error) {
-	var r response
+func readChat(body []byte, earlier []wire.Message) (Reply, *Error) {
+	var r chatCompletion
 	if err := json.Unmarshal(body, &r); err != nil {
 		return Reply{}, newError(Unreadable, fmt.Sprintf("%v: %s", err, body))
 	}
@@ -149,6 +118,13 @@ func readReply(body []byte, earlier []wire.Message) (Reply, *Error) {
 		return reply, newError(kind, "finish_reason: "+choice.FinishReason)
 	}
 	message := choice.Message
+	if strings.Contains(reason, "error") {
+		// Some relays put the provider's error where the answer would be.
+		if message != nil && saysRateLimit.MatchString(opening(message.Content.text)) {
+			return reply, classify(http.StatusTooManyRequests, []byte(message.Content.text))
+		}
+		return reply, newError(ServerError, "finish_reason: "+choice.FinishReason)
+	}
 	if message == nil {
 		return reply, newError(Unreadable, "no message: "+string(body))
 	}
@@ -156,11 +132,12 @@ func readReply(body []byte, earlier []wire.Message) (Reply, *Error) {
 		return reply, newError(Refusal, refusal)
 	}
 	reply.Message = wire.Message{Role: wire.AssistantRole, Content: message.Content.text, Calls: message.calls(earlier), Extra: message.extra}
+	reply.Answer = message.Content.text
 	return reply, nil
 }
 
-// finishReasons lists those that mean failure. Any other, or none, is a whole
-// turn, and the presence of calls says which kind.
+// finishReasons lists those that mean failure, besides any that says "error".
+// Any other, or none, is a whole turn, and the presence of calls says which kind.
 var finishReasons = map[string]Kind{
 	"length":                       CutOff,
 	"max_tokens":                   CutOff,
@@ -168,39 +145,24 @@ var finishReasons = map[string]Kind{
 	"content_filter":               Filtered,
 	"safety":                       Filtered,
 	"refusal":                      Refusal,
-	"error":                        ServerError,
 	"abort":                        ServerError,
 	"insufficient_system_resource": ServerError,
-	"function_call_filter":         Unreadable,
-	"malformed_function_call":      Unreadable,
+	"function_call_filter":         BadCall,
+	"malformed_function_call":      BadCall,
 }
 
-// calls numbers the calls afresh, since providers send empty and repeated ids.
-// Nine letters and digits is the one form that all accept. A sound id stays if
-// the provider's own fields refer to it, as OpenRouter's signatures do.
-func (m *replyMessage) calls(earlier []wire.Message) []wire.ToolCall {
-	used := map[string]bool{}
-	for _, message := range earlier {
-		for _, call := range message.Calls {
-			used[call.ID] = true
-		}
-	}
-	referred := m.referredIDs()
-	var calls []wire.ToolCall
-	for _, call := range m.Calls {
-		id := string(call.ID)
-		if !referred[id] || !plainID.MatchString(id) {
+// calls numbers the calls afresh. An id stays only if the provider's own fields
+// refer to it, as OpenRouter's signatures do.
+func (m *replyMessage) calls(earlier []wire.Message) (calls []wire.ToolCall) {
+	used, referred := usedIDs(earlier), m.referredIDs()
+	for _, written := range m.Calls {
+		id := string(written.ID)
+		if !referred[id] {
 			id = ""
 		}
-		for n := len(used) + 1; id == "" || used[id]; n++ {
-			id = fmt.Sprintf("c%08d", n)
-		}
-		used[id] = true
-		arguments := string(call.Function.Arguments)
-		if trimmed := strings.TrimSpace(arguments); trimmed == "" || trimmed == "null" {
-			arguments = "{}"
-		}
-		calls = append(calls, wire.ToolCall{ID: id, Name: call.Function.Name, Arguments: arguments, Extra: call.extra})
+		call := used.newCall(id, written.Function.Name, written.Function.Arguments)
+		call.Extra = written.extra
+		calls = append(calls, call)
 	}
 	return calls
 }
