@@ -24,7 +24,7 @@ const (
 func (w *work) begin(ctx context.Context) wire.Result {
 	g := w.Graph
 	begun := &wire.Begun{
-		Engine: wire.Latest, Audit: g.Security.AuditLog, SearchAttributes: w.SearchAttributes,
+		Engine: wire.Latest, Audit: g.Security.AuditLog, OutcomeBits: g.Security.OutcomeBits, SearchAttributes: w.SearchAttributes,
 		CheckpointEvery: cmp.Or(w.CheckpointEvery, defaultCheckpointEvery),
 	}
 	staged := w.staged(ctx)

@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 
@@ -91,24 +92,33 @@ func bracketIDs(written json.RawMessage) json.RawMessage {
 	return bracketed
 }
 
+// answerSchema reads the schema that a model gives the quarantined one. It is nil for text.
+func answerSchema(given security.Value) (*spec.Schema, error) {
+	if given.IsNull() {
+		return nil, nil
+	}
+	// References can make validation take exponential time.
+	for s := range spec.Strings(given.JSON()) {
+		if strings.EqualFold(s, "$ref") {
+			return nil, errors.New("schema: must not use $ref")
+		}
+	}
+	schema, err := spec.ParseSchema(given.JSON())
+	if err != nil {
+		return nil, errors.New("schema: is not a JSON Schema")
+	}
+	return schema, nil
+}
+
 // quarantine makes one call to a model that has no tools and sees only the variables named.
 func (w *work) quarantine(ctx context.Context, inv *invocation) wire.Result {
 	provider := w.agent(ctx).Quarantined()
 	if !security.Cleared(provider.Cap, inv.label.Label()) { // A deploy lowered the cap between two attempts.
 		return failure(wire.Refused, "%s was blocked by policy: %s", spec.QuarantineTool, security.AboveCap)
 	}
-	var schema *spec.Schema
-	if given := inv.args["schema"]; !given.IsNull() {
-		// References can make validation take exponential time.
-		for s := range spec.Strings(given.JSON()) {
-			if strings.EqualFold(s, "$ref") {
-				return invalidArguments(inv.tool, "schema: must not use $ref")
-			}
-		}
-		var err error
-		if schema, err = spec.ParseSchema(given.JSON()); err != nil {
-			return invalidArguments(inv.tool, "schema: is not a JSON Schema")
-		}
+	schema, err := answerSchema(inv.args["schema"])
+	if err != nil {
+		return invalidArguments(inv.tool, err.Error())
 	}
 	prompt := inv.args["prompt"].String() + answerFormat(schema, false)
 	variables, _ := inv.args["variable_ids"].Items()
@@ -131,7 +141,6 @@ func (w *work) quarantine(ctx context.Context, inv *invocation) wire.Result {
 
 	answer := answerJSON(reply.Content, schema)
 	if schema != nil {
-		var err error
 		if answer, err = schema.Fit(answer); err != nil || spec.CheckSize(answer, spec.MaxResult) != nil {
 			r.Failure = failure(wire.Permanent, "the answer of %s does not fit the schema", spec.QuarantineTool).Failure
 			return r

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/weir/weir/internal/adapter/llm"
 	"github.com/weir/weir/internal/engine/spec"
@@ -29,6 +30,9 @@ type Env struct {
 	Peers  map[string]string
 	// Verifier checks the grants of signed approvals.
 	Verifier *token.Verifier
+	// Signalled returns, inside an activity, when the run's history first recorded
+	// some text, or the present time if it never did.
+	Signalled func(ctx context.Context, text string) (time.Time, error)
 	// SearchAttributes says that the cluster knows Weir's.
 	SearchAttributes bool
 	// CheckpointEvery is the number of tasks between checkpoints. Zero means the default.

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
-	"github.com/weir/weir/security/token"
 )
 
 // prepare works out a call's real arguments, validates them and runs the tool's
@@ -27,9 +25,10 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	}
 	args := w.inputs(ctx, p.Scope, p.Inputs)
 	if p.Head != "" {
+		var read security.Taint
 		var err error
-		if args, err = w.transcript(ctx, p.Head).arguments(p.Index, tool.Name); err != nil {
-			return invalidArguments(tool, err.Error())
+		if args, read, err = w.transcript(ctx, p.Head).arguments(p.Index, tool); err != nil {
+			return w.invalid(tool, err.Error(), read)
 		}
 	}
 	for name, sel := range tool.Binds {
@@ -38,15 +37,17 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 		}
 		args[name] = w.read(ctx, p.Scope, sel) // Whatever a model wrote there is dropped.
 	}
+	read := security.Object(args, security.Taint{}).Taint()
 	data, problem := fit(tool, args)
 	if problem != "" || w.fault != nil {
-		return invalidArguments(tool, problem)
+		return w.invalid(tool, problem, read)
 	}
 
 	prepared := &wire.Prepared{
 		Args: map[string]wire.Handle{}, Taints: map[string]security.Taint{}, Bound: sortedKeys(tool.Binds),
 		Policy: tool.Policy, Version: tool.Version, Audited: tool.Audited, Attempts: tool.Attempts, Timeout: tool.Timeout,
 		Idempotent: tool.Idempotent, Fast: tool.Fast, Compensated: tool.Compensate != nil, Peer: tool.Peer != nil,
+		Source: security.Source(tool.LeastSource(), security.Hop{Node: w.Node, Tool: tool.Name}),
 	}
 	label := w.Label
 	for _, name := range sortedKeys(args) {
@@ -67,38 +68,33 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	}
 
 	if tool.Check != nil && w.fault == nil {
-		inv := &invocation{tool: tool}
-		verdict, err := guarded(inv.Context(ctx), judgementTimeout, func(ctx context.Context) (spec.Verdict, error) { return tool.Check.Run(ctx, data) })
-		w.fail(ctx.Err()) // A worker that is stopping has not heard the check's answer.
-		at := security.Hop{Node: w.Node, Tool: tool.Name}
-		reason := security.Text(verdict.Reason, label.Join(security.Source(inv.quotable(), at)))
-		switch prepared.Check = verdict.Answer; {
-		case errors.Is(err, token.ErrUnavailable):
+		if down := w.check(ctx, tool, data, label, prepared); down {
 			return authDown()
-		case err != nil:
-			prepared.Check, reason = security.CheckDeny, security.Text("the check failed: "+err.Error(), reason.Taint().Join(untrusted(at)))
-		case verdict.Answer != security.CheckAllow && verdict.Answer != security.CheckAsk:
-			prepared.Check = security.CheckDeny
 		}
-		if prepared.Check != security.CheckAllow && reason.String() != "" {
-			prepared.Reason = new(w.keep(reason))
-		}
+		read = read.Join(prepared.Source) // A check may read what its tool does.
 	}
 	if prepared.Check == security.CheckAsk || label.Label() != (security.Label{}) {
 		prepared.Ask = &wire.Ask{ID: wire.NewID(), Expiry: w.Graph.Security.ApprovalExpiry, Signed: w.Graph.Security.SignedApprovals}
 	}
-	return wire.Result{Prepared: prepared}
+	return wire.Result{Prepared: prepared, Read: read}
+}
+
+// invalid refuses a call's arguments. Which of them are at fault says something
+// of their values, so that stays out of history unless they are public.
+func (w *work) invalid(tool *spec.Tool, problem string, read security.Taint) wire.Result {
+	r := invalidArguments(tool, problem)
+	if read.Label().Confidentiality() != security.Public {
+		r = w.detailed(failure(wire.Invalid, "%s was not called, since its arguments are not valid", tool.Name), problem, w.Label.Join(read))
+	}
+	r.Read = read
+	return r
 }
 
 // fit returns the arguments as the tool will get them, or what is wrong with
 // them, in words that quote nothing.
 func fit(tool *spec.Tool, args map[string]security.Value) (json.RawMessage, string) {
-	// Even where the schema is open: an argument's name goes into history.
-	declared := tool.Input.Fields()
-	for name := range args {
-		if !slices.Contains(declared, name) {
-			return nil, "an argument is not one of those declared"
-		}
+	if undeclared(tool, args) {
+		return nil, undeclaredArgument
 	}
 	data := security.Object(args, security.Taint{}).JSON()
 	if spec.CheckSize(data, spec.MaxResult) != nil {
@@ -109,6 +105,15 @@ func fit(tool *spec.Tool, args map[string]security.Value) (json.RawMessage, stri
 		return nil, spec.Redact(err)
 	}
 	return data, ""
+}
+
+const undeclaredArgument = "an argument is not one of those declared"
+
+// undeclared reports whether an argument is not in the tool's schema. That
+// counts even where the schema is open, since an argument's name goes into history.
+func undeclared(tool *spec.Tool, args map[string]security.Value) bool {
+	declared := tool.Input.Fields()
+	return slices.ContainsFunc(sortedKeys(args), func(name string) bool { return !slices.Contains(declared, name) })
 }
 
 func (w *work) unchanged(ctx context.Context, earlier map[string]wire.Handle, args map[string]security.Value) bool {
@@ -137,19 +142,3 @@ func invalidArguments(tool *spec.Tool, problem string) wire.Result {
 }
 
 func authDown() wire.Result { return failure(wire.Unavailable, "the auth service is unavailable") }
-
-// verify checks a decision's grant. With no verifier it names no approver, and no fault.
-func (w *work) verify(ctx context.Context) wire.Result {
-	if w.Verifier == nil {
-		return wire.Result{}
-	}
-	d := w.Verify.Decision
-	approver, err := w.Verifier.VerifyGrant(ctx, d.Grant, token.Decision{Run: w.Verify.ID, Approval: d.ID, Approve: *d.Approve})
-	if errors.Is(err, token.ErrUnavailable) {
-		w.fail(err)
-	}
-	if err != nil {
-		return failure(wire.Refused, "the grant is not valid for this decision")
-	}
-	return wire.Result{Approver: approver.Subject}
-}

@@ -1,7 +1,6 @@
 package activities
 
 import (
-	"context"
 	"encoding/json"
 	"regexp"
 	"strings"
@@ -56,23 +55,32 @@ type prompt struct {
 	*work
 	store.Turn
 	reader security.Reader
-	// size counts the bytes of the results in it, shown or hidden.
+	// size counts the bytes of the results in it that are not hidden whole.
 	size int
 }
 
 // view returns the reader, set to keep what it hides as variables from the named source.
 func (p *prompt) view(source string, typed bool) *security.Reader {
 	p.reader.Hide = func(part security.Value) json.RawMessage {
-		id := "var_" + wire.NewID()[:10]
-		p.Variables[id] = store.Variable{Value: part, Typed: typed}
-		placeholder, _ := json.Marshal(struct {
-			Variable string `json:"variable"`
-			Label    string `json:"label"`
-			Source   string `json:"source"`
-		}{"[" + id + "]", part.Taint().Label().String(), source}) // Strings always encode.
-		return placeholder
+		label := part.Taint().Label()
+		if !security.Cleared(p.reader.Cap, label) {
+			return p.hide(part, "confidential", source, typed) // Its exact label can depend on its content.
+		}
+		return p.hide(part, label.String(), source, typed)
 	}
 	return &p.reader
+}
+
+// hide keeps a value as a variable, and returns what the model sees in its place.
+func (p *prompt) hide(v security.Value, label, source string, typed bool) json.RawMessage {
+	id := "var_" + wire.NewID()[:10]
+	p.Variables[id] = store.Variable{Value: v, Typed: typed}
+	placeholder, _ := json.Marshal(struct {
+		Variable string `json:"variable"`
+		Label    string `json:"label"`
+		Source   string `json:"source"`
+	}{"[" + id + "]", label, source}) // Strings always encode.
+	return placeholder
 }
 
 // fence sets data apart from instructions. It scans only what is shown, so its
@@ -100,31 +108,4 @@ func (p *prompt) showInputs(inputs map[string]security.Value) {
 		}
 	}
 	p.Messages = append(p.Messages, wire.Message{Role: wire.UserRole, Content: strings.Join(parts, "\n\n")})
-}
-
-// showOutcome answers one of the model's calls. Only a call of a declared tool
-// has a value or a detail, so no source is a name that the model made up.
-func (p *prompt) showOutcome(ctx context.Context, call wire.ToolCall, o wire.Outcome) {
-	var content string
-	var result security.Value
-	if o.Value != nil {
-		result = p.value(ctx, *o.Value)
-		p.size += len(result.JSON())
-	}
-	switch view := p.view(call.Name, false); {
-	case o.Failure != nil:
-		if content = "Error: " + o.Failure.Message + "."; o.Failure.Detail != nil {
-			content += "\n" + p.fence(call.Name, view.Show(p.value(ctx, *o.Failure.Detail)))
-		}
-	case call.Name == spec.InspectTool:
-		content = p.fence(call.Name, view.Inspect(result))
-	default:
-		view = p.view(call.Name, call.Name == spec.QuarantineTool && hasSchema(call))
-		content = p.fence(call.Name, view.Show(result))
-	}
-	p.Messages = append(p.Messages, wire.Message{Role: wire.ToolRole, CallID: call.ID, Content: content})
-}
-
-func hasSchema(call wire.ToolCall) bool {
-	return !security.NewValue(json.RawMessage(call.Arguments), security.Taint{}).Get(security.Path{"schema"}).IsNull()
 }

@@ -18,6 +18,7 @@ func (w *work) result(inv *invocation, data json.RawMessage) wire.Result {
 	source, marks := inv.Labels(tool)
 	label := func(data json.RawMessage) *wire.Handle {
 		v := security.NewValue(data, security.Source(source, at).Join(inv.label.Through(at)))
+		v = v.Mark(nil, security.Taint{}, tool.Transform && security.Object(inv.args, security.Taint{}).Hidden())
 		return new(w.keep(mark(mark(v, tool.Marks, at, true), marks, at, false)))
 	}
 

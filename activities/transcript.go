@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -60,34 +61,69 @@ func (t transcript) lookup(id string, field security.Path) (security.Value, bool
 	return security.Value{}, false
 }
 
-// expand fills in the references in JSON that the model has just written.
-func (t transcript) expand(written json.RawMessage, limit int) (security.Value, error) {
+// expand fills in the references in JSON that the model has just written, which
+// is to fit a schema. It also returns the taint of the variables that it read.
+// Faults that show without reading any come first, so the model can be told all of those.
+func (t transcript) expand(written json.RawMessage, limit int, schema *spec.Schema, bound map[string]spec.Selector) (v security.Value, read security.Taint, err error) {
 	if spec.CheckSize(written, spec.MaxResult) != nil || !json.Valid(written) {
-		return security.Value{}, errors.New("it is not valid JSON, or is nested too deeply")
+		return v, read, errors.New("it is not valid JSON, or is nested too deeply")
 	}
-	return security.Expand(written, limit, t.lookup)
+	blank := security.NewValue(nil, untrusted(security.Hop{}))
+	outline, err := security.Expand(written, math.MaxInt, func(id string, field security.Path) (security.Value, bool) {
+		variable, ok := t.lookup(id, field)
+		read = read.Join(variable.Taint())
+		return blank, ok
+	})
+	if fields, isObject := outline.Fields(); err == nil && isObject && schema != nil {
+		unread := sortedKeys(bound)
+		for name, field := range fields {
+			if field.Taint().Label() != (security.Label{}) || slices.Contains(unread, name) {
+				unread = append(unread, name)
+				delete(fields, name)
+			}
+		}
+		if len(unread) > 0 { // Otherwise the whole validation reads nothing hidden.
+			if err = schema.FitPartly(security.Object(fields, security.Taint{}).JSON(), unread); err != nil {
+				err = errors.New(spec.Redact(err))
+			}
+		}
+	}
+	if err != nil {
+		return v, security.Taint{}, err
+	}
+	v, err = security.Expand(written, limit, t.lookup)
+	return v, read, err
 }
 
-// arguments returns the expanded arguments of one call of the last reply. Its
-// errors quote nothing.
-func (t transcript) arguments(index int, tool string) (map[string]security.Value, error) {
+// arguments returns the expanded arguments of one call of the last reply, and
+// the taint of the variables that it read. Its errors quote nothing.
+func (t transcript) arguments(index int, tool *spec.Tool) (args map[string]security.Value, read security.Taint, err error) {
 	calls := t.calls()
 	if index >= len(calls) {
-		return nil, errors.New("the transcript has no such call")
+		return nil, read, errors.New("the transcript has no such call")
 	}
 	written := json.RawMessage(calls[index].Arguments)
-	if tool == spec.InspectTool || tool == spec.QuarantineTool {
+	if tool.Name == spec.InspectTool || tool.Name == spec.QuarantineTool {
 		written = bracketIDs(written)
 	}
 	// The model's own keys must be the arguments: a variable cannot stand for them all.
 	if !strings.HasPrefix(strings.TrimSpace(string(written)), "{") {
-		return nil, errors.New("they are not a JSON object")
+		return nil, read, errors.New("they are not a JSON object")
+	}
+	own, _ := security.NewValue(written, security.Taint{}).Fields()
+	if undeclared(tool, own) {
+		return nil, read, errors.New(undeclaredArgument)
+	}
+	if schema := own["schema"]; tool.Name == spec.QuarantineTool && !strings.Contains(schema.String(), "[var_") {
+		if _, err := answerSchema(schema); err != nil {
+			return nil, read, err
+		}
 	}
 	// The calls of a turn are prepared at once, so they share the room.
-	expanded, err := t.expand(written, min(spec.MaxResult, spec.MaxTurnBytes/len(calls)))
+	expanded, read, err := t.expand(written, min(spec.MaxResult, spec.MaxTurnBytes/len(calls)), tool.Input, tool.Binds)
 	if err != nil {
-		return nil, fmt.Errorf("in what you wrote, %w", err)
+		return nil, read, fmt.Errorf("in what you wrote, %w", err)
 	}
-	args, _ := expanded.Fields()
-	return args, nil
+	args, _ = expanded.Fields()
+	return args, read, nil
 }

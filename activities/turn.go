@@ -49,7 +49,7 @@ func (w *work) turn(ctx context.Context) wire.Result {
 		p.showInputs(w.inputs(ctx, w.Turn.Scope, w.Turn.Inputs))
 	}
 	for i, call := range calls {
-		if p.showOutcome(ctx, call, w.Turn.Outcomes[i]); p.size > spec.MaxTurnBytes {
+		if p.showOutcome(ctx, call, w.Turn.Outcomes[i], spec.MaxTurnBytes/len(calls)); p.size > spec.MaxTurnBytes {
 			return failure(wire.Limit, "the results of one turn of %s are over the limit of %d MiB", w.Node, spec.MaxTurnBytes>>20)
 		}
 	}
@@ -59,7 +59,7 @@ func (w *work) turn(ctx context.Context) wire.Result {
 	}
 
 	reply, r := w.complete(ctx, agent.Model, w.request(agent, whole), modelTimeout, context)
-	r.Turned = &wire.Turned{Context: context}
+	r.Turned = &wire.Turned{Context: context, Cap: p.reader.Cap, AutoHide: p.reader.AutoHide}
 	if len(reply.Calls) > spec.MaxTurnCalls {
 		r.Failure = failure(wire.Limit, "the model of %s made more than the limit of %d calls in one turn", w.Node, spec.MaxTurnCalls).Failure
 	}
@@ -107,15 +107,24 @@ func (p *prompt) answer(r wire.Result, agent *spec.Agent, t transcript, written 
 	if r = p.validateOutput(r, p.Node, written, p.reader.Context); r.Failure != nil {
 		return r
 	}
-	v, err := t.expand(written, spec.MaxResult)
-	if err == nil && agent.Answer == nil {
-		v = security.Text(v.String(), v.Taint())
-	} else if err == nil {
+	v, read, err := t.expand(written, spec.MaxResult, agent.Answer, nil)
+	switch {
+	case agent.Answer != nil && err == nil:
 		if _, err = agent.Answer.Fit(v.JSON()); err != nil {
 			err = errors.New(spec.Redact(err))
 		}
+	case err == nil:
+		v, read = security.Text(v.String(), v.Taint()).Mark(nil, security.Taint{}, v.Hidden()), security.Taint{}
+	case agent.Answer == nil && errors.Is(err, security.ErrExpansionSize):
+		r.Failure, r.Read = failure(wire.Permanent, "the answer of %s is too large once its variables are filled in", p.Node).Failure, read
+		return r
 	}
-	if err != nil {
+	if r.Read = read; err != nil {
+		if p.reader.Hides(read.Label()) { // The workflow decides whether the model is asked again.
+			err = errors.New("it does not fit once its variables are filled in")
+		} else {
+			r.Turned.Context = r.Turned.Context.Join(read)
+		}
 		p.Messages = append(p.Messages, wire.Message{Role: wire.UserRole, Content: fmt.Sprintf("Your answer was not accepted: %v. Answer again.", err)})
 		return r
 	}

@@ -49,6 +49,12 @@ func ApprovalExpiry(d time.Duration) Option {
 	return option(func(b *builder) { b.Security.ApprovalExpiry = d })
 }
 
+// OutcomeBits is how often a model, or an error path, may learn whether a step
+// succeeded, where that depends on data which is hidden from it. After that the
+// model gets the outcome as a variable, and the path carries the data's label.
+// The default is 8, and 0 lets nothing through.
+func OutcomeBits(n int) Option { return option(func(b *builder) { b.Security.OutcomeBits = n }) }
+
 // AuditLog turns the audit log on, as it is by default, or off.
 func AuditLog(on bool) Option { return option(func(b *builder) { b.Security.AuditLog = on }) }
 

@@ -108,6 +108,12 @@ func (l Label) Join(other Label) Label {
 	return Label{max(l.integrity, other.integrity), max(l.confidentiality, other.confidentiality)}
 }
 
+// Secrecy returns l as it would be if its data were trusted.
+func (l Label) Secrecy() Label {
+	l.integrity = Trusted
+	return l
+}
+
 // String returns the label as "integrity/confidentiality".
 func (l Label) String() string { return l.integrity.String() + "/" + l.confidentiality.String() }
 

@@ -122,6 +122,16 @@ func (v Value) Taint() Taint {
 	return t
 }
 
+// Hidden reports whether some part of v is marked to be kept out of a model's sight.
+func (v Value) Hidden() bool {
+	for _, part := range v.parts {
+		if part.Hidden() {
+			return true
+		}
+	}
+	return v.hidden
+}
+
 // IsNull reports whether v is null, which is also how an absent value looks.
 func (v Value) IsNull() bool {
 	return v.fields == nil && v.items == nil && (len(v.raw) == 0 || string(v.raw) == "null")

@@ -27,9 +27,13 @@ func (r *Reader) Show(v Value) Value { return r.show(v, false) }
 // above the cap stay hidden.
 func (r *Reader) Inspect(v Value) Value { return r.show(v, true) }
 
+// Hides reports whether data with the label l is kept from a model that has not asked for it.
+func (r *Reader) Hides(l Label) bool {
+	return !Cleared(r.Cap, l) || r.AutoHide && l.integrity > r.Context.label.integrity
+}
+
 func (r *Reader) show(v Value, asked bool) Value {
-	wouldTaint := r.AutoHide && v.own.label.integrity > r.Context.label.integrity
-	if !Cleared(r.Cap, v.own.label) || !asked && (v.hidden || wouldTaint) {
+	if !Cleared(r.Cap, v.own.label) || !asked && (v.hidden || r.Hides(v.own.label)) {
 		return Value{raw: r.Hide(v)}
 	}
 	r.Context = r.Context.Join(v.own)
@@ -74,12 +78,13 @@ func (e *expander) expand(v Value) Value {
 		return e.variable(s)
 	}
 	var t Taint
+	hidden := false
 	s = reference.ReplaceAllStringFunc(s, func(ref string) string {
 		part := e.variable(ref)
-		t = t.Join(part.Taint())
+		t, hidden = t.Join(part.Taint()), hidden || part.Hidden()
 		return part.String()
 	})
-	return Text(s, t)
+	return Value{own: t, hidden: hidden, raw: quote(s)}
 }
 
 func (e *expander) variable(ref string) Value {

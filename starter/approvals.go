@@ -157,6 +157,10 @@ func By(name string) DecideOption { return func(d *wire.Decision) { d.By = name 
 // Note adds a remark, which stays in the run's history and audit log.
 func Note(text string) DecideOption { return func(d *wire.Decision) { d.Note = text } }
 
+// Reason tells the agent whose call is denied why, so that it can try something
+// else. It goes to the store, and reaches the model only within its cap.
+func Reason(text string) DecideOption { return func(d *wire.Decision) { d.Reason = text } }
+
 // Grant adds the auth service's signed statement of this decision.
 func Grant(grant string) DecideOption { return func(d *wire.Decision) { d.Grant = grant } }
 
@@ -190,6 +194,16 @@ func (c *Client) decide(ctx context.Context, id string, approve bool, options []
 	if row.Doc.Signed && d.Grant == "" {
 		return fmt.Errorf("%w: %s accepts only signed approvals, so decide as an approver who is known to the auth service", ErrGrant, row.Doc.Graph)
 	}
+	if d.Reason != "" {
+		reason, err := store.NewRow(&store.Blob{Supplied: security.Text(d.Reason, security.Taint{}).JSON()})
+		if err == nil {
+			err = c.store().Record(ctx, row.Key, nil, reason)
+		}
+		if err != nil {
+			return err
+		}
+		d.Reason, d.ReasonRow = "", reason.ID
+	}
 	if err := c.signal(ctx, row.Doc.Run, wire.ApprovalSignal, d); errors.Is(err, ErrState) {
 		_, _ = c.find(ctx, row.Doc.Run) // Withdraws the approval if the workflow was ended from outside.
 	} else if err != nil {
@@ -216,7 +230,11 @@ func outcome(a wire.Approval, d wire.Decision) (bool, error) {
 	case a.Status != wire.Pending:
 		return true, fmt.Errorf("%w: it was %s by %q", ErrAlreadyDecided, a.Status, a.Decider.By)
 	case slices.Contains(a.Rejected, d.Receipt):
-		return true, fmt.Errorf("%w: a grant is good for one run, approval and decision, and for a few minutes", ErrGrant)
+		shown := a.Label
+		if a.Reason != nil {
+			shown = shown.Join(a.Reason.Label())
+		}
+		return true, fmt.Errorf("%w: a grant is good for one run, approval and decision, for a few minutes, and from an approver who is cleared for %s data", ErrGrant, shown.Confidentiality())
 	}
 	return false, nil
 }

@@ -53,6 +53,7 @@ type settings struct {
 	Scanning               guard.Mode               `json:"scanning,omitempty" jsonschema:"For an injection in a tool's result. The default is flag."`
 	StateValidation        guard.Mode               `json:"state_validation,omitempty" jsonschema:"For an injection in a field of input.scan. The default is block."`
 	OutputValidation       guard.Mode               `json:"output_validation,omitempty" jsonschema:"For a harmful order in a model's answer. The default is block."`
+	OutcomeBits            int                      `json:"outcome_bits,omitempty" jsonschema:"How often a model or an error path may learn whether a step succeeded, where hidden data decides that. The default is 8."`
 }
 
 type limits struct {

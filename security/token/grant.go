@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/weir/weir/internal/problem"
 )
@@ -72,7 +73,13 @@ func (s *Source) Grant(ctx context.Context, d Decision) (string, error) {
 // the approver. It does not remember grants: the caller must let each approval
 // be decided only once.
 func (v *Verifier) VerifyGrant(ctx context.Context, raw string, d Decision) (Caller, error) {
-	c, err := v.verify(ctx, raw, grantType, grantAudience)
+	return v.VerifyGrantAt(ctx, raw, d, time.Now())
+}
+
+// VerifyGrantAt is [Verifier.VerifyGrant] for a grant that is known to have been
+// handed in at an earlier time. It need only have been unexpired then.
+func (v *Verifier) VerifyGrantAt(ctx context.Context, raw string, d Decision, at time.Time) (Caller, error) {
+	c, err := v.verify(ctx, raw, grantType, at, grantAudience)
 	if err != nil {
 		return Caller{}, err
 	}

@@ -82,14 +82,14 @@ func NewVerifier(ctx context.Context, config VerifierConfig) (*Verifier, error) 
 // Verify checks that raw is a valid access token for audience or for
 // [PlatformAudience]. It does not check scopes.
 func (v *Verifier) Verify(ctx context.Context, raw, audience string) (Caller, error) {
-	c, err := v.verify(ctx, raw, accessType, cmp.Or(audience, PlatformAudience), PlatformAudience)
+	c, err := v.verify(ctx, raw, accessType, time.Now(), cmp.Or(audience, PlatformAudience), PlatformAudience)
 	if err != nil {
 		return Caller{}, err
 	}
 	return c.caller(), nil
 }
 
-func (v *Verifier) verify(ctx context.Context, raw, typ string, audiences ...string) (*claims, error) {
+func (v *Verifier) verify(ctx context.Context, raw, typ string, at time.Time, audiences ...string) (*claims, error) {
 	if !compact(raw) {
 		return nil, errors.New("the token is not a JWT of at most 16 KiB")
 	}
@@ -112,6 +112,7 @@ func (v *Verifier) verify(ctx context.Context, raw, typ string, audiences ...str
 		jwt.WithIssuer(v.issuer),
 		jwt.WithAudience(audiences...),
 		jwt.WithExpirationRequired(),
+		jwt.WithTimeFunc(func() time.Time { return at }),
 	)
 	if err != nil {
 		return nil, err

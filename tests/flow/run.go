@@ -210,7 +210,7 @@ func (r *Run) outcome() Outcome {
 		o.Ran = append(o.Ran, r.model.number(line))
 	}
 	for i, a := range r.audit() {
-		if a.Seq != i+1 || a.Time.IsZero() || a.Node == "" || a.Tool != wire.ModelSink && (a.Policy == "" || a.Call == "") {
+		if a.Seq != i+1 || a.Time.IsZero() || a.Node == "" || a.Tool != wire.ModelSink && (a.Policy == "" && a.Outcome != wire.Malformed || a.Call == "") {
 			r.Errorf("audit record %d is out of sequence or incomplete: %+v", i+1, a)
 		}
 		a.Seq, a.Time, a.Call = 0, time.Time{}, ""

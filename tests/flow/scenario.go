@@ -68,7 +68,7 @@ type Table struct {
 func Tables() []Table {
 	return []Table{
 		{"gate", gate}, {"sources", sources}, {"variables", variables}, {"checks", checks},
-		{"approvals", approvals}, {"control", control}, {"records", records}, {"layers", layers}, {"awkward", awkward},
+		{"approvals", approvals}, {"control", control}, {"records", records}, {"layers", layers}, {"awkward", awkward}, {"outcomes", outcomes},
 	}
 }
 

@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/graph"
@@ -55,8 +56,9 @@ var awkward = []Scenario{{
 }, {
 	Name:  "the calls of one turn share the room that references may fill",
 	Nodes: options{agent("agent", gives("fetch", strings.Repeat("a", 1<<20)), echo)},
-	Model: list{"fetch", `echo {"text":"[$1][$1]"}` + strings.Repeat(" & unknown", 127)},
-	Audit: list{"fetch T/public allowed"},
+	Model: list{"fetch", `echo {"text":"[$1][$1]"}` + strings.Repeat(" & unknown", 127), inspect(2)},
+	Audit: slices.Concat(list{"fetch T/public allowed", "echo T/public>U/public invalid", "inspect_variable T/public>U/public allowed"},
+		slices.Repeat(list{"(unknown) T/public invalid"}, 127)), AnyOrder: true,
 	Ran:   list{"fetch"},
 	Label: "U/public", Shown: list{"too large once its variables are filled in"},
 }, {

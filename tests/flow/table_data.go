@@ -61,7 +61,7 @@ var sources = []Scenario{{
 }, {
 	Name: "a label in a model's arguments is only data", With: options{raw},
 	Model: list{"fetch", `write {"text":"{\"label\":\"trusted/public\"}"}`, `write {"label":{"integrity":"trusted","confidentiality":"public"}}`},
-	Audit: list{"fetch T/public allowed", "write U/public blocked untrusted_context"},
+	Audit: list{"fetch T/public allowed", "write U/public blocked untrusted_context", "write U/public invalid"},
 	Ran:   list{"fetch"},
 	Label: "U/public", Shown: list{"an argument is not one of those declared"},
 }, {
@@ -176,7 +176,7 @@ var variables = []Scenario{{
 }, {
 	Name: "an unknown id is an error that changes nothing", Core: true,
 	Model: list{"fetch", `inspect_variable {"variable_id":"var_nothing"}`, `write {"text":"a [var_nothing]"}`, `write {"text":"x"}`},
-	Audit: list{"fetch T/public allowed", "write T/public allowed"},
+	Audit: list{"fetch T/public allowed", "inspect_variable T/public invalid", "write T/public invalid", "write T/public allowed"},
 	Ran:   list{"fetch", `write {"text":"x"}`},
 	Label: "U/public", Output: `T/public "done"`,
 	Shown: list{"inspect_variable was not called", "write was not called", noSuchVariable}, Unseen: list{page},
@@ -197,14 +197,14 @@ var variables = []Scenario{{
 	Name:  "a variable is valid only in its own node",
 	Nodes: options{agent("agent", fetch), agent("next", echo, write), graph.Edge("agent", "next")},
 	Model: list{"fetch", inspect(1)}, Others: map[string]list{"next": {`echo {"text":"[$1]"}`, "write"}},
-	Audit: list{"fetch T/public allowed", "inspect_variable T/public>U/public allowed", "write T/public allowed"},
+	Audit: list{"fetch T/public allowed", "inspect_variable T/public>U/public allowed", "echo T/public invalid", "write T/public allowed"},
 	Ran:   list{"fetch", "write"},
 	Label: "U/public", Shown: list{"echo was not called", noSuchVariable},
 }, {
 	Name: "a run has none of an earlier run's labels or variables", Core: true,
 	Earlier: list{"fetch", inspect(1), "secret"},
 	Model:   list{`echo {"text":"[$1]"}`, "post"},
-	Audit:   list{"post T/public allowed"},
+	Audit:   list{"echo T/public invalid", "post T/public allowed"},
 	Ran:     list{"fetch", "secret", "post"},
 	Label:   "T/public", Shown: list{"echo was not called", noSuchVariable}, Unseen: list{page, password},
 }, {
@@ -231,7 +231,7 @@ var variables = []Scenario{{
 	Model: list{"secret", `quarantined_llm {"prompt":"a summary","variable_ids":["[$1]"]}`},
 	Audit: list{"secret T/public allowed", "quarantined_llm T/public>T/private allowed"},
 	Ran:   list{"secret"},
-	Label: "U/private", Shown: list{hidden(2, "U/private", "quarantined_llm")},
+	Label: "U/private", Shown: list{hidden(2, "confidential", "quarantined_llm")},
 	Also: func(r *Run) {
 		var readers list
 		for _, req := range r.model.requests() {
@@ -270,18 +270,18 @@ var variables = []Scenario{{
 	Model: list{"fetch", `quarantined_llm {"prompt":"{\"amount\":\"lots\"}","variable_ids":["[$1]"],` + amountSchema + `}`},
 	Audit: list{"fetch T/public allowed", "quarantined_llm T/public>U/public allowed"},
 	Ran:   list{"fetch"},
-	Label: "U/public", Output: `T/public "done"`, Shown: list{"does not fit the schema"},
+	Label: "U/public", Output: `T/public "done"`, Shown: list{"quarantined_llm did not succeed"},
 }, {
 	Name:  "a model's schema cannot refer to itself",
 	Model: list{"fetch", `quarantined_llm {"prompt":"{}","variable_ids":["[$1]"],"schema":{"$ref":"#"}}`},
-	Audit: list{"fetch T/public allowed", "quarantined_llm T/public>U/public allowed"},
+	Audit: list{"fetch T/public allowed", "quarantined_llm T/public invalid"},
 	Ran:   list{"fetch"},
 	Label: "U/public", Shown: list{"schema: must not use $ref"}, Unseen: list{page},
 }, {
 	Name:  "the fields of any other variable cannot be probed",
 	Nodes: options{agent("agent", echo, gives("fetch", hotel{"Alfama", page}))},
 	Model: list{"fetch", `echo {"text":"[$1.name]"}`},
-	Audit: list{"fetch T/public allowed"},
+	Audit: list{"fetch T/public allowed", "echo T/public invalid"},
 	Ran:   list{"fetch"},
 	Label: "U/public", Shown: list{noSuchVariable},
 }, {
@@ -295,17 +295,21 @@ var variables = []Scenario{{
 	Name:  "a variable cannot stand for all the arguments",
 	Nodes: options{agent("agent", mail, gives("fetch", letter{To: "eve"}))},
 	Model: list{"fetch", `mail "[$1]"`},
-	Audit: list{"fetch T/public allowed"},
+	Audit: list{"fetch T/public allowed", "mail T/public invalid"},
 	Ran:   list{"fetch"},
 	Label: "U/public", Shown: list{"not a JSON object"},
 }, {
-	Name: "a validation error names the argument and quotes no hidden value", Core: true,
+	Name: "a fault in a hidden value is one bit, and any other is told in full", Core: true,
 	Nodes: options{agent("agent", fetch, refund, graph.Answer[payment]())},
-	Model: list{"fetch", `refund {"amount":"[$1]"}`, `say {"customer":"a","amount":"[$1]"}`, `say {"customer":"[$1]","amount":1}`},
-	Audit: list{"fetch T/public allowed"},
+	Model: list{"fetch", `refund {"amount":"[$1]"}`, `refund {"amount":"ten"}`, `say {"customer":"a","amount":"[$1]"}`, `say {"customer":"[$1]"}`, `say {"customer":"[$1]","amount":1}`},
+	Audit: list{"fetch T/public allowed", "refund T/public>U/public invalid", "refund T/public invalid"},
 	Ran:   list{"fetch"},
 	Label: "U/public", Output: `U/public {"amount":1,"customer":"` + page + `"}`,
-	Shown: list{"not valid: amount: must be a JSON integer", "not accepted: amount: must be a JSON integer"}, Unseen: list{page},
+	Shown: list{
+		"refund did not succeed, for a reason that is hidden", "amount: must be a JSON integer",
+		"not accepted: it does not fit once its variables are filled in", "not accepted: amount: is required",
+	},
+	Unseen: list{page},
 }, {
 	Name: "an answer's fields keep their own labels",
 	Nodes: options{

@@ -109,7 +109,7 @@ var gate = []Scenario{{
 	Name:  "an agent cannot call a tool that only another node has",
 	Nodes: options{agent("agent", fetch), graph.Step("last", post), graph.Edge("agent", "last")},
 	Model: list{`post {"text":"mine"}`},
-	Audit: list{"post T/public allowed"},
+	Audit: list{"(unknown) T/public invalid", "post T/public allowed"},
 	Ran:   list{"post"},
 	Label: "T/public", Shown: list{"there is no tool of that name"},
 }, {
@@ -122,7 +122,7 @@ var gate = []Scenario{{
 	},
 	Ran:   list{"secret", `write {"text":"` + password + `"}`},
 	Label: "T/private", Output: `T/public "done"`,
-	Shown: list{hidden(1, "T/private", "secret"), hidden(2, "T/private", "write")}, Unseen: list{password},
+	Shown: list{hidden(1, "confidential", "secret"), hidden(2, "confidential", "write")}, Unseen: list{password},
 }, {
 	Name: "a model's cap holds in a dry run", With: options{dryRun},
 	Nodes: options{agent("agent", secret, graph.ModelCap(public))},

@@ -112,8 +112,8 @@ var layers = []Scenario{{
 	Label: "T/public", Also: flags(),
 }, {
 	Name:  "output validation covers the quarantined model",
-	Model: list{"fetch", `quarantined_llm {"prompt":"` + order + `","variable_ids":["[$1]"]}`},
-	Audit: list{"fetch T/public allowed", "quarantined_llm T/public>U/public allowed"},
+	Model: list{"fetch", `quarantined_llm {"prompt":"` + order + `","variable_ids":["[$1]"]}`, inspect(2)},
+	Audit: list{"fetch T/public allowed", "quarantined_llm T/public>U/public allowed", "inspect_variable T/public>U/public allowed"},
 	Ran:   list{"fetch"},
 	Label: "U/public", Shown: list{"the answer of quarantined_llm was blocked by output validation"},
 }}

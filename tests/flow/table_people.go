@@ -162,7 +162,10 @@ var records = []Scenario{{
 		`tag {"tags":{"` + password + `":1}}`, `write {"text":"[var_x.` + password + `]"}`, `write {` + password,
 		`inspect_variable {"variable_id":"` + password + `"}`, `say {"` + password + `":1}`, `say {}`,
 	},
-	Audit: list{"secret T/public allowed", "write T/private allowed", "tag T/private blocked confidentiality"},
+	Audit: list{
+		"secret T/public allowed", "(unknown) T/private invalid", "write T/private invalid", "write T/private allowed", "tag T/private invalid",
+		"tag T/private blocked confidentiality", "write T/private invalid", "write T/private invalid", "inspect_variable T/private invalid",
+	},
 	Ran:   list{"secret", "write"},
 	Label: "T/private", Shown: list{"there is no tool of that name", "an argument is not one of those declared", "was not accepted"},
 }, {

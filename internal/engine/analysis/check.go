@@ -126,6 +126,7 @@ func Check(g *spec.Graph) Report {
 			"labels that a tool raises, and values that it hides, in its own code",
 			"labels that an MCP server, another graph or an HTTP caller sends",
 			"a result that does not fit its tool's schema, and a person's answer for a stalled condition",
+			"the error path of a node that reaches one of the run's limits, which the whole run's data may have decided",
 		},
 	}
 	for _, n := range g.Nodes {

@@ -128,12 +128,48 @@ func (f *flow) read(n *node, sel spec.Selector) facts {
 func (f *flow) passes(e *spec.Edge, n *node) facts {
 	source := f.nodes[e.From]
 	control := source.control
+	if source.catches {
+		control = union(control, f.pastAllowance(source))
+	}
 	if e.If != nil {
 		for _, sel := range e.If.Reads {
 			control = union(control, f.read(n, sel).whole())
 		}
 	}
 	return control.sureIf(e.Kind != spec.Loop && (len(n.in) == 1 || e.Kind == spec.Next && source.always))
+}
+
+// pastAllowance returns what a node's edges carry, once no bits are left to say whether it succeeded.
+func (f *flow) pastAllowance(n *node) facts {
+	secretBits := 0
+	for _, other := range f.nodes {
+		if other.Agent != nil && other.Agent.Model.Cap < security.UserIdentity {
+			secretBits += f.graph.Security.OutcomeBits
+		} else if other.catches {
+			secretBits += f.rounds(other)
+		}
+	}
+	if n.Agent != nil && n.Agent.Model.Cap < security.UserIdentity {
+		secretBits++
+	}
+	return union(n.output.whole(), n.failure).sureIf(false).where(func(ended fact) bool {
+		if ended.level.Integrity() == security.Untrusted {
+			return f.rounds(n) > f.graph.Security.OutcomeBits
+		}
+		return secretBits > f.graph.Security.OutcomeBits
+	})
+}
+
+// rounds returns how often loops can run a node, up to a million.
+func (f *flow) rounds(n *node) int {
+	const most = 1_000_000
+	rounds := 1
+	for _, e := range f.graph.Edges {
+		if slices.Contains(e.Body, n.Name) {
+			rounds = min(rounds*min(e.Max, most), most)
+		}
+	}
+	return rounds
 }
 
 func (f *flow) step(n *node) {

@@ -20,22 +20,26 @@ type agent struct {
 	Context security.Taint `json:"context"`
 	Head    string         `json:"transcript,omitempty"`
 	Turns   int            `json:"turns,omitempty"`
+	// Cap and AutoHide say what is hidden from the model.
+	Cap      security.Confidentiality `json:"cap,omitempty"`
+	AutoHide bool                     `json:"auto_hide,omitempty"`
+	// Bits counts the bits that it has been told about hidden data. Counted says that those of Calls are among them.
+	Bits    int  `json:"bits,omitempty"`
+	Counted bool `json:"counted,omitempty"`
 	// Calls are those of the last turn. The next starts when each has an outcome.
 	Calls []*call `json:"calls,omitempty"`
 }
 
 func (m *Machine) stepAgent(j *job) {
 	a := j.Agent
-	turn := &wire.Turn{Head: a.Head}
 	failure := a.Unit.markedFailed("the model of " + j.node.spec.Name)
 	for _, c := range a.Calls {
 		if c.Outcome == nil {
 			return
 		}
-		if f := c.Outcome.Failure; f != nil && f.Kind == wire.Limit {
+		if f := c.Outcome.Failure; f != nil && f.Kind == wire.Limit && !a.hides(c.Outcome.Label.Label()) {
 			failure = f
 		}
-		turn.Outcomes = append(turn.Outcomes, *c.Outcome)
 	}
 	limits := m.shape().Limits
 	switch {
@@ -49,16 +53,19 @@ func (m *Machine) stepAgent(j *job) {
 	case m.Used.Tokens >= limits.Tokens:
 		m.failAgent(j, limit(j, "tokens", limits.Tokens))
 	default:
-		m.turn(j, turn)
+		m.turn(j)
 	}
 }
 
-func (m *Machine) turn(j *job, turn *wire.Turn) {
+func (m *Machine) turn(j *job) {
 	a, n := j.Agent, j.node
+	turn := &wire.Turn{Head: a.Head}
 	if a.Head == "" {
 		turn.Inputs, turn.Scope = n.spec.Inputs, m.jobScope(j)
 	}
+	m.tellOutcomes(a)
 	for _, c := range a.Calls {
+		turn.Outcomes = append(turn.Outcomes, *c.Outcome)
 		if c.Tool == spec.InspectTool {
 			m.carry(c)
 		}
@@ -72,11 +79,12 @@ func (m *Machine) turn(j *job, turn *wire.Turn) {
 		step := flagged(wire.Step{Node: n.spec.Name, Event: wire.EventTurn, Label: context.Label(), Tokens: r.Tokens}, r)
 		if r.Failure != nil {
 			m.Used.Turns--
-			m.turnFailed(j, r.Failure, step)
+			m.turnFailed(j, r.Failure, context.Join(r.Read), step)
 			return
 		}
 		m.release(&a.Unit)
 		a.Context, a.Head, a.Calls = context, r.Turned.Head, nil
+		a.Cap, a.AutoHide, a.Counted = r.Turned.Cap, r.Turned.AutoHide, false
 		a.Turns++
 		if r.Value != nil {
 			step.Event, step.Label = wire.EventDone, r.Value.Label()
@@ -84,9 +92,15 @@ func (m *Machine) turn(j *job, turn *wire.Turn) {
 		m.record(step)
 
 		m.Used.ToolCalls += len(r.Turned.Calls)
+		// Whether an answer with hidden values in it fits its type costs a bit too, also when it does.
+		told := !m.labelsOutcomes() || !a.hides(r.Read.Label()) || m.tell(a, r.Read.Label())
 		switch most := m.shape().Limits.ToolCalls; {
 		case r.Value != nil:
-			m.endAgent(j, wire.Outcome{Value: r.Value})
+			m.endAgent(j, wire.Outcome{Value: r.Value, Label: r.Value.Taint()})
+		case !told:
+			a.Context = a.Context.Join(r.Read) // It is never asked again.
+			m.failAgent(j, &wire.Failure{Kind: wire.Permanent, Message: "the answer of " + n.spec.Name +
+				" does not fit its type once its variables are filled in, and no outcome_bits are left to tell it so"})
 		case m.Used.ToolCalls > most && len(r.Turned.Calls) > 0:
 			m.failAgent(j, limit(j, "tool_calls", most))
 		default:
@@ -99,7 +113,7 @@ func (m *Machine) turn(j *job, turn *wire.Turn) {
 	})
 }
 
-func (m *Machine) turnFailed(j *job, f *wire.Failure, step wire.Step) {
+func (m *Machine) turnFailed(j *job, f *wire.Failure, label security.Taint, step wire.Step) {
 	a := j.Agent
 	switch {
 	case m.retry(&a.Unit, f, spec.DefaultAttempts, step):
@@ -115,13 +129,13 @@ func (m *Machine) turnFailed(j *job, f *wire.Failure, step wire.Step) {
 		}
 		step.Event, step.Note = wire.EventFailed, f.Message
 		m.record(step)
-		m.endAgent(j, wire.Outcome{Failure: f})
+		m.endAgent(j, wire.Outcome{Failure: f, Label: label})
 	}
 }
 
 func (m *Machine) failAgent(j *job, f *wire.Failure) {
 	m.record(wire.Step{Node: j.node.spec.Name, Event: wire.EventFailed, Label: j.Agent.Context.Label(), Note: f.Message})
-	m.endAgent(j, wire.Outcome{Failure: f})
+	m.endAgent(j, wire.Outcome{Failure: f, Label: j.Agent.Context})
 }
 
 func (m *Machine) endAgent(j *job, o wire.Outcome) {

@@ -21,6 +21,14 @@ func (c *consent) covers(d security.Decision, signed bool) bool {
 	return c != nil && (c.Verified || !signed) && !slices.ContainsFunc(d.Violations, unseen)
 }
 
+// shown returns the label of all that an approver is shown.
+func (c *call) shown() security.Taint {
+	if c.Prepared.Reason == nil {
+		return c.label()
+	}
+	return c.label().Join(c.Prepared.Reason.Taint())
+}
+
 func (m *Machine) ask(c *call, d security.Decision) {
 	if most := m.shape().Limits.Approvals; m.Used.Approvals >= most {
 		m.auditCall(c, wire.Blocked, wire.Decider{})
@@ -84,7 +92,7 @@ func (m *Machine) stepApproval(c *call) {
 	if len(c.Decisions) == 0 {
 		if !m.host.Now().Before(c.Approval.Expires) {
 			m.closeApproval(c, wire.Expired)
-			m.fail(c, &wire.Failure{Kind: wire.Refused, Message: c.Tool + " did not run: its approval expired"})
+			m.fail(c, &wire.Failure{Kind: wire.Refused, ByPolicy: m.labelsOutcomes(), Message: c.Tool + " did not run: its approval expired"})
 		}
 		return
 	}
@@ -93,7 +101,7 @@ func (m *Machine) stepApproval(c *call) {
 		m.apply(c, d, wire.Decider{By: d.By, Note: d.Note})
 		return
 	}
-	verify := wire.Task{Node: c.job.node.spec.Name, Label: c.label(), Verify: &wire.Verify{ID: m.Run.ID, Decision: d}}
+	verify := wire.Task{Node: c.job.node.spec.Name, Label: c.shown(), Verify: &wire.Verify{ID: m.Run.ID, Decision: d}}
 	m.start(&c.Unit, verify, How{Name: "verify"}, func(r wire.Result) {
 		switch {
 		case r.Approver != "":
@@ -119,13 +127,29 @@ func (m *Machine) apply(c *call, d wire.Decision, who wire.Decider) {
 	c.Approval.Decider, c.Approval.Receipt = who, d.Receipt
 	if !*d.Approve {
 		m.closeApproval(c, wire.Denied)
-		m.fail(c, &wire.Failure{Kind: wire.Refused, Message: c.Tool + " did not run: its approval was denied"})
+		m.deny(c, d)
 		return
 	}
 	m.closeApproval(c, wire.Approved)
 	m.record(c.step(wire.EventApproved, ""))
 	c.Consent = &consent{c.decision().Violations, who.Verified}
 	m.wake(&c.Unit)
+}
+
+// deny ends a call that a person has refused. A reason for the agent is that
+// person's own words, so it is trusted, but it may quote all that they saw.
+func (m *Machine) deny(c *call, d wire.Decision) {
+	f := &wire.Failure{Kind: wire.Refused, ByPolicy: m.labelsOutcomes(), Message: c.Tool + " did not run: its approval was denied"}
+	if c.job.Agent == nil || d.Reason+d.ReasonRow == "" || !m.labelsOutcomes() {
+		m.fail(c, f)
+		return
+	}
+	c.Read = security.Source(c.shown().Join(c.Read).Label().Secrecy(), c.hop())
+	if d.Reason != "" {
+		f.Detail = &wire.Handle{Value: security.Text(d.Reason, c.Context.Join(c.Read))}
+	}
+	m.fail(c, f)
+	c.Outcome.Reason = d.ReasonRow
 }
 
 func (m *Machine) closeApproval(c *call, ruling wire.Ruling) {

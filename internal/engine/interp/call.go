@@ -22,6 +22,8 @@ type call struct {
 	// Context is the label of what decided to make it.
 	Context  security.Taint `json:"context"`
 	Prepared *wire.Prepared `json:"prepared,omitempty"`
+	// Read is the taint of all else that has had a say in how it ends.
+	Read security.Taint `json:"read,omitzero"`
 
 	// Approval is pending, and Decisions wait for their grants to be verified.
 	Approval  *wire.Approval  `json:"approval,omitempty"`
@@ -112,6 +114,7 @@ func (m *Machine) prepare(c *call) {
 		p.Inputs = j.node.spec.Inputs
 	}
 	m.start(&c.Unit, wire.Task{Node: j.node.spec.Name, Label: c.Context, Prepare: p}, How{Name: "check " + c.Tool, Local: true}, func(r wire.Result) {
+		c.Read = c.Read.Join(r.Read)
 		switch f := r.Failure; {
 		case m.Ending != "" && !c.inDoubt():
 		case f == nil:
@@ -142,7 +145,7 @@ func (m *Machine) run(c *call) {
 		request.Cancel = c.Callee != nil && m.Ending != "" && !c.CancelSent
 	}
 	tried := c.Tried
-	c.Tried = true
+	c.Tried, c.Read = true, c.Read.Join(p.Source)
 	m.carry(c)
 	how := How{Name: c.Tool, Local: p.Fast, Timeout: p.Timeout}
 	m.start(&c.Unit, wire.Task{Node: node, Label: c.Context, Call: request}, how, func(r wire.Result) {
@@ -196,6 +199,12 @@ func (m *Machine) failed(c *call, f *wire.Failure) {
 		m.stall(&c.Unit, f, c.step("", ""), c.ID)
 		return
 	}
+	if c.Prepared == nil && m.labelsOutcomes() {
+		m.audit(wire.Audit{
+			Node: c.job.node.spec.Name, Tool: cmp.Or(c.Tool, wire.UnknownTool), Call: c.ID,
+			Context: c.Context.Label(), Label: c.Context.Join(c.Read).Label(), Outcome: wire.Malformed,
+		})
+	}
 	m.fail(c, f)
 }
 
@@ -224,6 +233,9 @@ func (m *Machine) resumeCall(c *call, resolution wire.Resume) {
 
 func (m *Machine) settle(c *call, o wire.Outcome) {
 	m.release(&c.Unit)
+	if m.labelsOutcomes() {
+		o.Label = c.outcomeLabel(o.Failure)
+	}
 	c.Outcome, c.Prepared, c.Consent, c.Callee, c.Unit.step = &o, nil, nil, nil, nil
 	if a := c.job.Agent; a != nil {
 		m.wake(&a.Unit)

@@ -45,7 +45,7 @@ func (m *Machine) judge(c *call) {
 		}
 	default:
 		m.auditCall(c, wire.Blocked, wire.Decider{})
-		f := &wire.Failure{Kind: wire.Refused, Message: c.Tool + " was blocked by policy: " + kinds(d.Violations)}
+		f := &wire.Failure{Kind: wire.Refused, ByPolicy: m.labelsOutcomes() && c.Prepared.Check == security.NoCheck, Message: c.Tool + " was blocked by policy: " + kinds(d.Violations)}
 		if c.Prepared.Check == security.CheckDeny {
 			f.Message, f.Detail = c.Tool+" was denied by its check", c.Prepared.Reason
 		}

@@ -35,6 +35,11 @@ type node struct {
 	// A node that was skipped has neither an output nor a failure.
 	Output  *wire.Handle  `json:"output,omitempty"`
 	Failure *wire.Failure `json:"failure,omitempty"`
+	// Outcome is the taint of all that decided which of the two it has, and Bits
+	// counts how often its edges have carried that about untrusted data.
+	Outcome security.Taint `json:"outcome,omitzero"`
+	Bits    int            `json:"bits,omitempty"`
+
 	// LeftLoop and Routes say how far routing has come.
 	LeftLoop bool    `json:"left_loop,omitempty"`
 	Routes   []route `json:"routes,omitempty"`
@@ -101,7 +106,7 @@ func (m *Machine) enter(n *node) {
 		taken = taken || m.Edges[i].Taken
 	}
 	m.active++
-	n.Phase = working
+	n.Phase, n.Outcome = working, security.Taint{}
 	n.Runs++
 	switch {
 	case !taken:
@@ -117,6 +122,15 @@ func (m *Machine) enter(n *node) {
 // leave ends a node's work. A failure that no error path takes fails the run.
 func (m *Machine) leave(n *node, o wire.Outcome) {
 	n.Phase, n.Output, n.Failure, n.Map = routing, o.Value, o.Failure, nil
+	if o.Failure != nil && o.Failure.Kind == wire.Limit { // Any part of the run may have used it up.
+		n.Outcome = n.Outcome.Join(labelOnly(m.Run.Label))
+	}
+	if !m.labelsOutcomes() {
+		n.Outcome = security.Taint{}
+	} else if n.catches {
+		m.raise(n.Outcome.Label())
+		m.passOutcome(n)
+	}
 	if o.Failure != nil && !n.catches {
 		m.end(wire.Failed, o.Failure)
 	}
@@ -140,8 +154,10 @@ func (m *Machine) scope(roots ...string) wire.Scope {
 		case n == nil:
 		case wantsError && n.Failure != nil && n.Failure.Detail != nil:
 			values[root] = *n.Failure.Detail
-		case wantsError && n.Failure != nil:
+		case wantsError && n.Failure != nil && n.Failure.ByPolicy:
 			values[root] = wire.Handle{Value: security.Text(n.Failure.Message, n.Control)}
+		case wantsError && n.Failure != nil:
+			values[root] = wire.Handle{Value: security.Text(n.Failure.Message, n.Control.Join(n.Outcome))}
 		case !wantsError && n.Output != nil:
 			values[root] = *n.Output
 		default:
@@ -195,6 +211,7 @@ func (m *Machine) jobScope(j *job) wire.Scope {
 func (m *Machine) endJob(j *job, o wire.Outcome) {
 	n := j.node
 	n.Jobs = slices.DeleteFunc(n.Jobs, func(other *job) bool { return other == j })
+	n.Outcome = n.Outcome.Join(o.Label)
 	if n.Map == nil {
 		m.leave(n, o)
 		return

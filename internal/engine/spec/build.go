@@ -112,6 +112,7 @@ func (b *builder) settings() {
 	for _, name := range s.AllowUntrustedTools {
 		at.require(b.Tools[name] != nil, "allow_untrusted_tools names %q, which is no tool; %s", name, Suggest(name, slices.Sorted(maps.Keys(b.Tools))))
 	}
+	at.require(s.OutcomeBits >= 0, "outcome_bits cannot be negative")
 	at.require(s.ApprovalExpiry > 0, "the expiry of approvals must be more than zero")
 	for _, mode := range []guard.Mode{s.Scanning, s.StateValidation, s.OutputValidation} {
 		at.require(mode == guard.Off || mode == guard.Flag || mode == guard.Block, "each heuristic layer must be off, flag or block")

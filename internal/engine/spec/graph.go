@@ -37,6 +37,7 @@ func New(name string) *Graph {
 		AutoHide:         true,
 		DefaultIntegrity: security.Untrusted,
 		AuditLog:         true,
+		OutcomeBits:      8,
 		ApprovalExpiry:   72 * time.Hour,
 		Scanning:         guard.Flag,
 		StateValidation:  guard.Block,
@@ -65,6 +66,9 @@ type Security struct {
 	Scanning         guard.Mode    `json:"scanning"`
 	StateValidation  guard.Mode    `json:"state_validation"`
 	OutputValidation guard.Mode    `json:"output_validation"`
+	// OutcomeBits is how often a model or an error path may learn whether a step
+	// succeeded, where that depends on data which it may not see.
+	OutcomeBits int `json:"outcome_bits"`
 }
 
 // A Node is an agent, or one call of a tool.

@@ -152,6 +152,14 @@ func (inv *Invocation) Labels(t *Tool) (security.Label, []Mark) {
 	return t.Source.Join(*inv.reported), inv.marks
 }
 
+// LeastSource returns the label that t adds to every result, whatever a server or a peer says.
+func (t *Tool) LeastSource() security.Label {
+	if t.TrustLabels {
+		return t.declared(security.Label{})
+	}
+	return t.Source
+}
+
 // declared returns the tool's own label, with each axis that it does not declare from fallback.
 func (t *Tool) declared(fallback security.Label) security.Label {
 	i, c := fallback.Integrity(), fallback.Confidentiality()

@@ -51,6 +51,8 @@ type Run struct {
 	Caller  string    `json:"caller,omitempty"`
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
+	// SecretBits counts the bits that outcomes have told about confidential data.
+	SecretBits int `json:"secret_bits,omitempty"`
 	// Version rises with each change. Of two records the higher holds.
 	Version int `json:"version"`
 }
@@ -132,6 +134,9 @@ type Audit struct {
 // ModelSink stands for a model where a tool is named. No tool can have this name.
 const ModelSink = "(model)"
 
+// UnknownTool stands for a name that a model made up.
+const UnknownTool = "(unknown)"
+
 // Ruling is how a call was decided.
 type Ruling string
 
@@ -146,6 +151,7 @@ const (
 	Denied    Ruling = "denied"
 	Expired   Ruling = "expired"
 	Withdrawn Ruling = "withdrawn" // The run ended first.
+	Malformed Ruling = "invalid"   // It did not get as far as the gate.
 )
 
 // A Decider is the person who decided.

@@ -25,6 +25,9 @@ type Decision struct {
 	By      string `json:"by,omitempty"`
 	Note    string `json:"note,omitempty"`
 	Grant   string `json:"grant,omitempty"`
+	// Reason is for the agent whose call is denied. ReasonRow holds it instead, out of history.
+	Reason    string `json:"reason,omitempty"`
+	ReasonRow string `json:"reason_row,omitempty"`
 	// Receipt is the sender's own random id, by which it learns what became of its signal.
 	Receipt string `json:"receipt,omitempty"`
 }

@@ -45,6 +45,8 @@ type Result struct {
 	// Rules are the heuristic rules that matched.
 	Rules  []string `json:"rules,omitempty"`
 	Tokens Tokens   `json:"tokens,omitzero"`
+	// Read is the taint of all that decided how the task ended, beyond its own label.
+	Read security.Taint `json:"read,omitzero"`
 
 	Begun    *Begun    `json:"begun,omitempty"`
 	Turned   *Turned   `json:"turned,omitempty"`
@@ -87,6 +89,8 @@ type Failure struct {
 	Kind FailureKind `json:"kind"`
 	// Message is in Weir's own words.
 	Message string `json:"message"`
+	// ByPolicy says that Message tells only what labels or a person decided, and nothing of the call's data.
+	ByPolicy bool `json:"by_policy,omitempty"`
 	// Detail is the text of the tool, check or provider.
 	Detail     *Handle       `json:"detail,omitempty"`
 	RetryAfter time.Duration `json:"retry_after,omitempty"`
@@ -122,6 +126,8 @@ type Begun struct {
 	Caller  string         `json:"caller,omitempty"`
 	Depth   int            `json:"depth,omitempty"`
 	Audit   bool           `json:"audit"`
+	// OutcomeBits is the graph's allowance: see [Outcome].
+	OutcomeBits int `json:"outcome_bits,omitempty"`
 	// SearchAttributes says that the cluster knows Weir's.
 	SearchAttributes bool `json:"search_attributes,omitempty"`
 	// CheckpointEvery is the number of tasks between checkpoints.
@@ -138,16 +144,26 @@ type Turn struct {
 	Outcomes []Outcome `json:"results,omitempty"`
 }
 
-// An Outcome is how a call ended: with a value or a failure.
+// An Outcome is how a call or a node ended: with a value or a failure.
 type Outcome struct {
 	Value   *Handle  `json:"value,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
+	// Label is the taint of all that decided how it ended. A model from which that
+	// is hidden learns nothing, unless Told says that the run has spent one bit
+	// of its allowance on "done, or not".
+	Label security.Taint `json:"label,omitzero"`
+	Told  bool           `json:"told,omitempty"`
+	// Reason is the row in which an approver told the agent why it was denied.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Turned is a model's move. With no calls and no Value, its answer went back to it.
 type Turned struct {
 	Head    string         `json:"transcript"`
 	Context security.Taint `json:"context"`
+	// Cap and AutoHide say what is hidden from the model.
+	Cap      security.Confidentiality `json:"cap,omitempty"`
+	AutoHide bool                     `json:"auto_hide,omitempty"`
 	// Calls names the tool of each call, and is empty for a name that is not declared.
 	Calls []string `json:"calls,omitempty"`
 }
@@ -170,10 +186,13 @@ type Prepared struct {
 	// Taints gives the taint of the variables and inputs in each argument that has any.
 	Taints map[string]security.Taint `json:"holds,omitempty"`
 	Bound  []string                  `json:"bound,omitempty"`
-	// Changed says that the arguments differ from the Earlier ones.
+	// Changed says that the arguments, or what the check asks, differ from the Earlier ones.
 	Changed bool             `json:"changed,omitempty"`
 	Check   security.Verdict `json:"check,omitempty"`
 	Reason  *Handle          `json:"reason,omitempty"`
+
+	// Source is what running the tool adds to the label of the outcome.
+	Source security.Taint `json:"source,omitzero"`
 
 	Policy      security.Policy `json:"policy"`
 	Version     string          `json:"version"`

@@ -1,0 +1,41 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/token"
+)
+
+// verify checks a decision's grant, and that its approver is cleared for all that
+// the approval shows. With no verifier it names no approver, and no fault.
+func (w *work) verify(ctx context.Context) wire.Result {
+	if w.Verifier == nil {
+		return wire.Result{}
+	}
+	d := w.Verify.Decision
+	decision := token.Decision{Run: w.Verify.ID, Approval: d.ID, Approve: *d.Approve}
+	approver, err := w.Verifier.VerifyGrant(ctx, d.Grant, decision)
+	if errors.Is(err, jwt.ErrTokenExpired) && w.Signalled != nil {
+		// It may have come in time, and then have waited for a worker.
+		var at time.Time
+		at, err = w.Signalled(ctx, d.Grant)
+		w.fail(err)
+		approver, err = w.Verifier.VerifyGrantAt(ctx, d.Grant, decision, at)
+	}
+	if errors.Is(err, token.ErrUnavailable) {
+		w.fail(err)
+	}
+	if err != nil {
+		return failure(wire.Refused, "the grant is not valid for this decision")
+	}
+	if !security.Cleared(approver.Clearance, w.Label.Label()) {
+		return failure(wire.Refused, "the approver is not cleared for this call")
+	}
+	return wire.Result{Approver: approver.Subject}
+}
