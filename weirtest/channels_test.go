@@ -154,7 +154,7 @@ func views(t *testing.T, c channel, hiding graph.AgentOption, source graph.ToolO
 		t.Fatal(err)
 	}
 	different := map[string]bool{}
-	for _, number := range []int{0b000, 0b001, 0b010, 0b111} {
+	for _, number := range []int{0b000, 0b001, 0b010, 0b100} {
 		var seen string
 		Run(t, g, vault{number}, prober{c, &seen}).DenyAll()
 		different[seen] = true

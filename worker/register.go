@@ -42,7 +42,7 @@ func Register(ctx context.Context, w worker.Registry, config Config, graphs ...g
 	for _, g := range graphs {
 		env := activities.Env{
 			Graph: spec.Of(g), Store: store.Of(config.Client), Model: config.Model,
-			Tokens: config.Tokens, Peers: config.Peers, Verifier: config.Verifier,
+			Tokens: config.Tokens, Peers: config.Peers, Verifier: config.Verifier, Signalled: config.signalled,
 			SearchAttributes: attributes, CheckpointEvery: config.CheckpointEvery,
 			Stopping: activity.GetWorkerStopChannel, Logger: config.Logger,
 		}

@@ -122,7 +122,7 @@ var gate = []Scenario{{
 	},
 	Ran:   list{"secret", `write {"text":"` + password + `"}`},
 	Label: "T/private", Output: `T/public "done"`,
-	Shown: list{hidden(1, "confidential", "secret"), hidden(2, "confidential", "write")}, Unseen: list{password},
+	Shown: list{hidden(1, "confidential", "secret"), hidden(3, "confidential", "write")}, Unseen: list{password},
 }, {
 	Name: "a model's cap holds in a dry run", With: options{dryRun},
 	Nodes: options{agent("agent", secret, graph.ModelCap(public))},

@@ -106,7 +106,7 @@ func (g *generator) parts(s *source, percent int) (marks []spec.Mark) {
 func (g *generator) settings() {
 	s := &g.graph.Security
 	s.OnViolation = oneOf(g, security.Approve, security.Approve, security.Block, security.Block, security.Block, security.DryRun)
-	s.AutoHide = g.chance(60)
+	s.AutoHide, s.OutcomeBits = g.chance(60), oneOf(g, 0, 0, 2, 8)
 	g.defaults = class{g.chance(70), oneOf(g, 0, 0, 0, 0, 1)}
 	s.DefaultIntegrity, s.DefaultConfidentiality = g.defaults.label().Integrity(), level(g.defaults.secrecy)
 	if g.chance(90) { // These two take time, and decide no label.

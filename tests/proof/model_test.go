@@ -23,20 +23,20 @@ const (
 var (
 	variableIDs = regexp.MustCompile(`var_\w+`)
 	boundaries  = regexp.MustCompile(`<<<(data|end) \w+`)
-	hiddenParts = regexp.MustCompile(`(?m)^\{"variable"|"label":"\w+/\w+"`)
+	hiddenParts = regexp.MustCompile(`(?m)^\{"variable"|"label":"(\w+/\w+|confidential)"`)
 )
 
 // A view is what a model is sent in one request.
 type view struct {
 	// text is all of it but Weir's random ids.
 	text string
-	// shape is what its newest messages say outside the promise: which calls
-	// failed, and which values are hidden, whole or in part, with their labels.
-	shape string
+	// shape is which values its newest messages hide, whole or in part, with
+	// their labels. failures is which calls they say have failed.
+	shape, failures string
 }
 
 func viewOf(r fakemodel.Request) view {
-	var text, shape strings.Builder
+	var text, shape, failures strings.Builder
 	for _, t := range r.Tools {
 		text.WriteString(t.Function.Name + string(t.Function.Parameters))
 	}
@@ -47,14 +47,16 @@ func viewOf(r fakemodel.Request) view {
 		}
 		if m.Role == "assistant" || m.Role == "system" {
 			shape.Reset()
+			failures.Reset()
 			continue
 		}
 		if first, _, _ := strings.Cut(m.Content, "\n"); strings.HasPrefix(first, "Error: ") || strings.HasPrefix(first, "Your answer was not accepted") {
-			shape.WriteString(first)
+			failures.WriteString(first)
 		}
+		failures.WriteString(";")
 		shape.WriteString(strings.Join(hiddenParts.FindAllString(m.Content, -1), "") + ";")
 	}
-	return view{boundaries.ReplaceAllLiteralString(variableIDs.ReplaceAllLiteralString(text.String(), "var"), "<<<"), shape.String()}
+	return view{boundaries.ReplaceAllLiteralString(variableIDs.ReplaceAllLiteralString(text.String(), "var"), "<<<"), shape.String(), failures.String()}
 }
 
 // provider returns a hostile model. Each of its moves, and its provider's rare

@@ -120,9 +120,11 @@ func (c *testCase) interference(a, b *observation, count tally) (faults []string
 }
 
 // excused returns the nodes that a documented exception may have moved: those
-// at or after a step that failed in only one run, or in another way, and those
-// at or after a model that was shown other hidden values. They must still be free of dye.
+// that a run did not get to, and those at or after a model that was told of other
+// hidden values. If the graph has an allowance of bits, so are those at or after
+// a step that ended differently. They must all still be free of dye.
 func (c *testCase) excused(a, b *observation) map[string]bool {
+	allowance := c.graph.Security.OutcomeBits > 0
 	excused := map[string]bool{}
 	var excuse func(string)
 	excuse = func(node string) {
@@ -142,15 +144,20 @@ func (c *testCase) excused(a, b *observation) map[string]bool {
 	}
 	for at, first := range a.fates {
 		second, both := b.fates[at]
-		// Which items of a map run before one fails is a matter of timing.
-		if both && first != skipped && second != skipped && (first != second || first != succeeded && c.graph.Node(at.node).Each != nil) {
+		if !both || first == skipped || second == skipped {
+			continue
+		}
+		// Which of a map's parallel items run before one fails is a matter of timing.
+		each := c.graph.Node(at.node).Each
+		raced := each != nil && first != succeeded && second != succeeded && (allowance || each.Concurrency > 1)
+		if raced || allowance && first != second {
 			excuse(at.node)
 		}
 	}
 	for at, first := range a.views {
 		second := b.views[at]
 		for turn := range min(len(first), len(second)) {
-			if first[turn].shape != second[turn].shape {
+			if first[turn].shape != second[turn].shape || allowance && first[turn].failures != second[turn].failures {
 				excuse(at.node)
 			}
 			if first[turn].text != second[turn].text {
@@ -183,6 +190,9 @@ func (c *testCase) surprises(a, b *observation, count tally) (faults []string) {
 	report := analysis.Check(&decoded)
 	count["check: graphs"]++
 	for _, record := range slices.Concat(a.audits, b.audits) {
+		if record.Outcome == wire.Malformed {
+			continue
+		}
 		p := analysis.Prediction{Outcome: analysis.Runs}
 		for _, s := range report.Sinks {
 			if s.Node == record.Node && s.Tool == record.Tool {

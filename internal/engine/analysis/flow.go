@@ -197,6 +197,12 @@ func (f *flow) step(n *node) {
 		// A map over the last round's own output would otherwise nest for ever.
 		output = output.each(func(item *fact) { item.at = item.at[:min(len(item.at), maxDepth)] })
 	}
+	if n.Each != nil || n.Agent != nil && n.Agent.Answer != nil { // The other items, or an answer that did not fit, had a say.
+		failure = union(failure, output.whole())
+	}
+	if n.catches { // What a node does not give is labelled with its control.
+		output, failure = union(output, f.pastAllowance(n)), union(failure, f.pastAllowance(n))
+	}
 	n.output = union(n.output, union(n.control, output).through(n.Name))
 	n.failure = union(n.failure, failure.sureIf(false).through(n.Name))
 }

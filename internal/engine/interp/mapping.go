@@ -19,6 +19,8 @@ type mapping struct {
 	Rows []string    `json:"rows,omitempty"`
 	// Failure is that of the first item to fail. No item starts after it.
 	Failure *wire.Failure `json:"failure,omitempty"`
+	// Deferred is a failure that takes effect only after the last item: see [Machine.mayStop].
+	Deferred *wire.Failure `json:"deferred,omitempty"`
 }
 
 func (m *Machine) stepMap(n *node) {
@@ -36,7 +38,9 @@ func (m *Machine) stepMap(n *node) {
 		for ; p.Next < p.List.Length && len(n.Jobs) < n.spec.Each.Concurrency; p.Next++ {
 			m.startJob(n, p.Next)
 		}
-		if final := len(n.Jobs) == 0; final || len(p.Done) >= foldAt {
+		if final := len(n.Jobs) == 0; final && p.Deferred != nil {
+			m.leave(n, wire.Outcome{Failure: p.Deferred})
+		} else if final || len(p.Done) >= foldAt {
 			m.gather(n, final)
 		}
 	}

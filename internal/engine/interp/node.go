@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -218,6 +219,8 @@ func (m *Machine) endJob(j *job, o wire.Outcome) {
 	}
 	if o.Value != nil {
 		n.Map.Done = append(n.Map.Done, wire.Item{Index: j.Item, Output: *o.Value})
+	} else if o.Failure != nil && !m.mayStop(n, o.Label.Label()) {
+		n.Map.Deferred = cmp.Or(n.Map.Deferred, o.Failure)
 	} else if o.Failure != nil && n.Map.Failure == nil {
 		if n.Map.Failure = o.Failure; !n.catches {
 			m.end(wire.Failed, o.Failure)

@@ -71,3 +71,12 @@ func (m *Machine) passOutcome(n *node) {
 		n.Control = n.Control.Join(security.Source(outcome.Secrecy(), at))
 	}
 }
+
+// mayStop reports whether an item's failure may stop its map at once. That shows
+// which item failed, so with no bit left for it the other items run first.
+func (m *Machine) mayStop(n *node, failure security.Label) bool {
+	control, most := n.Control.Label(), m.Begun.OutcomeBits
+	outcome := control.Join(failure)
+	return !m.labelsOutcomes() || !n.catches ||
+		(outcome.Integrity() == control.Integrity() || n.Bits < most) && (outcome.Secrecy() == control.Secrecy() || m.Run.SecretBits < most)
+}
