@@ -202,6 +202,9 @@ func (w *work) supplied(ctx context.Context, id string) json.RawMessage {
 
 // toolError sorts a tool's error, and keeps its text as a labelled value.
 func (w *work) toolError(inv *invocation, what string, err error) wire.Result {
+	if refused, ok := errors.AsType[*spec.NotAttemptedError](err); ok {
+		return failure(wire.NotAttempted, "%s was not attempted, since %s", what, refused.Reason)
+	}
 	repeatable := inv.tool.Idempotent || w.Call.Undo != nil
 	r := failure(wire.Transient, "%s failed", what)
 	if _, ok := errors.AsType[*spec.UnknownOutcomeError](err); ok && !repeatable {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 )
 
 // An EdgeOption applies to an [Edge], an [OnError] path or a [Loop].
@@ -70,7 +71,7 @@ func If[T any](selector string, test func(T) bool) EdgeOption {
 					return false, err
 				}
 				var v T
-				if err := json.Unmarshal(values[mine], &v); err != nil {
+				if err := text.UnmarshalExact(values[mine], &v); err != nil {
 					return false, err
 				}
 				return test(v), nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 )
 
 // Idempotent declares that repeating a call with the same [CallID] does no harm,
@@ -31,7 +32,7 @@ func Compensate[In, Out any](undo func(context.Context, In, Out) error) ToolOpti
 		t.Compensate = func(ctx context.Context, args, result json.RawMessage) error {
 			var in In
 			var out Out
-			if err := errors.Join(json.Unmarshal(args, &in), json.Unmarshal(result, &out)); err != nil {
+			if err := errors.Join(text.UnmarshalExact(args, &in), text.UnmarshalExact(result, &out)); err != nil {
 				return Permanent(err)
 			}
 			return undo(ctx, in, out)

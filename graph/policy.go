@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 )
 
@@ -97,7 +98,7 @@ func Check[In any](fn func(context.Context, In) (Verdict, error)) ToolOption {
 		}
 		t.Check = &spec.Check{Run: func(ctx context.Context, args json.RawMessage) (spec.Verdict, error) {
 			var in In
-			if err := json.Unmarshal(args, &in); err != nil {
+			if err := text.UnmarshalExact(args, &in); err != nil {
 				return spec.Verdict{}, err
 			}
 			v, err := fn(ctx, in)

@@ -8,6 +8,7 @@ import (
 	"reflect"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 )
 
 // A ToolDef is a tool and its declarations. Give it to an [Agent] or a [Step],
@@ -26,7 +27,7 @@ type ToolDef struct {
 func Tool[In, Out any](name, description string, fn func(context.Context, In) (Out, error), options ...ToolOption) *ToolDef {
 	run := func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 		var in In
-		if err := json.Unmarshal(args, &in); err != nil {
+		if err := text.UnmarshalExact(args, &in); err != nil {
 			return nil, Permanent(err)
 		}
 		out, err := fn(ctx, in)

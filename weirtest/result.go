@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/inproc"
 	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 )
 
@@ -129,7 +130,7 @@ func (r *Result[Out]) settle() *Result[Out] {
 	run := r.run.Run
 	r.Status, r.Label, r.Error, r.Pending, r.decisions = string(run.Status), run.Label, "", nil, nil
 	if run.Output != nil {
-		if err := json.Unmarshal(r.value(*run.Output).JSON(), &r.Output); err != nil {
+		if err := text.UnmarshalExact(r.value(*run.Output).JSON(), &r.Output); err != nil {
 			r.t.Fatalf("weirtest: the output of %s is not a %T: check its graph.Output, and that an agent has graph.Answer: %v", r.graph.Name, r.Output, err)
 		}
 	}

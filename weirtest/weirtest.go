@@ -25,6 +25,7 @@ import (
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/inproc"
 	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 )
 
@@ -104,7 +105,7 @@ func Stub[In, Out any](name string, fn func(context.Context, In) (Out, error)) O
 		}
 		tool.Run = func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 			var in In
-			if err := json.Unmarshal(args, &in); err != nil {
+			if err := text.UnmarshalExact(args, &in); err != nil {
 				return nil, graph.Permanent(err)
 			}
 			if peer {

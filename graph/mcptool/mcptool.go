@@ -9,13 +9,16 @@
 // reviewed them, write a lock file with [Lock], and name it in [Config].
 //
 // A result is the server's structured content, or else its text as a JSON
-// string. A server that has died is started again for the next call. A call that
-// was in flight is not sent again, unless its tool is [graph.Idempotent].
+// string. Text that says more than the structured content is added as the field
+// _text, and images as _images. A server that has died or stopped answering is
+// started again for the next call. A call that was in flight is not sent again,
+// unless its tool is [graph.Idempotent].
 package mcptool
 
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 
@@ -28,6 +31,9 @@ import (
 // Config says how to reach a server. Set either Command or URL. The values of
 // Env and Headers are kept out of errors.
 type Config struct {
+	// Name is what logs call the server. Empty means its program's name.
+	Name string
+
 	// Command is a program and its arguments. No shell reads it.
 	Command []string
 	// Env is the program's whole environment, but for PATH, which is this
@@ -35,6 +41,10 @@ type Config struct {
 	Env map[string]string
 	// Dir is the program's working directory. Empty means this process's.
 	Dir string
+	// Stderr gets each line that the program writes to its standard error, or to
+	// its standard output outside the protocol. These may hold any run's data.
+	// Nil means nobody or, if WEIR_MCP_STDERR is 1, this process's standard error.
+	Stderr io.Writer
 
 	// URL is a streamable HTTP endpoint. Redirects are not followed.
 	URL string
@@ -42,11 +52,22 @@ type Config struct {
 	Headers map[string]string
 	// HTTPClient makes the requests. Nil means a client with default settings.
 	HTTPClient *http.Client
+	// OAuth gets a token for each request. Nil means that Headers hold any credentials.
+	OAuth *OAuth
 
 	// LockFile is the path of a file that [Lock] wrote. A tool that is not in it,
 	// or that the server has changed, then keeps a graph from being built.
 	// Empty means that tools are not pinned.
 	LockFile string
+}
+
+// OAuth is a client of the client credentials grant.
+type OAuth struct {
+	// TokenURL is the only place to which the secret is sent. It must be https, or on this machine.
+	TokenURL, ClientID, ClientSecret string
+	Scopes                           []string
+	// Params are sent with the request for a token, as resource or audience may need to be.
+	Params map[string]string
 }
 
 // A Server is a connection to one MCP server. It is safe for concurrent use.
@@ -71,9 +92,12 @@ func Connect(ctx context.Context, config Config) (*Server, error) {
 		_, credentials, _ := strings.Cut(value, " ")
 		secrets[value], secrets[credentials] = "${"+name+"}", "${"+name+"}"
 	}
+	if config.OAuth != nil {
+		secrets[config.OAuth.ClientSecret] = "${ClientSecret}"
+	}
 	client, err := mcpclient.Connect(ctx, mcpclient.Config{
-		Command: config.Command, Env: config.Env, Dir: config.Dir,
-		URL: config.URL, Headers: config.Headers, HTTPClient: config.HTTPClient,
+		Name: config.Name, Command: config.Command, Env: config.Env, Dir: config.Dir, Stderr: config.Stderr,
+		URL: config.URL, Headers: config.Headers, HTTPClient: config.HTTPClient, OAuth: (*mcpclient.OAuth)(config.OAuth),
 		Secrets: secrets,
 	})
 	if err != nil {

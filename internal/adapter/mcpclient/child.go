@@ -22,13 +22,12 @@ type child struct {
 	stdout *os.File
 
 	exited chan struct{}
-	stderr tail   // Readable once it has exited.
-	state  string // Likewise.
+	state  string // Readable once it has exited.
 }
 
-func startChild(config Config) (*child, error) {
+func startChild(config *Config, stderr io.WriteCloser) (*child, error) {
 	c := &child{cmd: exec.Command(config.Command[0], config.Command[1:]...), exited: make(chan struct{})}
-	c.cmd.Dir, c.cmd.Stderr, c.cmd.WaitDelay = config.Dir, &c.stderr, grace
+	c.cmd.Dir, c.cmd.Stderr, c.cmd.WaitDelay = config.Dir, stderr, grace
 	// Without PATH no script finds its interpreter. A later entry replaces an earlier one.
 	c.cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	for name, value := range config.Env {
@@ -45,7 +44,7 @@ func startChild(config Config) (*child, error) {
 	c.stdout, c.cmd.Stdout = stdout, childEnd
 	if c.stdin, err = c.cmd.StdinPipe(); err == nil {
 		started := make(chan error)
-		go c.run(started)
+		go c.run(started, stderr)
 		err = <-started
 	}
 	if err != nil {
@@ -55,7 +54,7 @@ func startChild(config Config) (*child, error) {
 	return c, nil
 }
 
-func (c *child) run(started chan<- error) {
+func (c *child) run(started chan<- error, stderr io.Closer) {
 	// Linux ties the child's life to the thread that started it, so that thread must last.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -65,6 +64,7 @@ func (c *child) run(started chan<- error) {
 	}
 	_ = c.cmd.Wait() // The state says the same.
 	kill(c.cmd.Process)
+	_ = stderr.Close()
 	c.state = c.cmd.ProcessState.String()
 	close(c.exited)
 }

@@ -17,7 +17,7 @@ import (
 const minSecret = 4
 
 // explain returns the text of err with no address and no secret in it.
-func (s *Server) explain(err error) string {
+func (i *instance) explain(err error) string {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return dns.Err
 	} else if op, ok := errors.AsType[*net.OpError](err); ok {
@@ -25,23 +25,25 @@ func (s *Server) explain(err error) string {
 	} else if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
-	return text.Visible(s.redact(err.Error()))
+	return text.Visible(i.redact(err.Error()))
 }
 
-func (s *Server) redact(message string) string {
+func (i *instance) redact(message string) string { return i.config.redact(i.tokens.redact(message)) }
+
+func (c *Config) redact(message string) string {
 	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
 	var pairs []string
-	for _, secret := range slices.SortedFunc(maps.Keys(s.config.Secrets), longestFirst) {
-		if quoted, name := strconv.Quote(secret), s.config.Secrets[secret]; len(secret) >= minSecret {
+	for _, secret := range slices.SortedFunc(maps.Keys(c.Secrets), longestFirst) {
+		if quoted, name := strconv.Quote(secret), c.Secrets[secret]; len(secret) >= minSecret {
 			pairs = append(pairs, secret, name, quoted[1:len(quoted)-1], name)
 		}
 	}
 	return strings.NewReplacer(pairs...).Replace(message)
 }
 
-// lastWords continues an error with the last lines of a child's standard error.
-func (s *Server) lastWords(stderr string) string {
-	if stderr = strings.TrimSpace(s.redact(stderr)); stderr == "" {
+// lastWords continues an error with the last lines that a child wrote outside the protocol.
+func (c *Config) lastWords(stderr string) string {
+	if stderr = strings.TrimSpace(c.redact(stderr)); stderr == "" {
 		return ""
 	}
 	lines := strings.Split(stderr, "\n")

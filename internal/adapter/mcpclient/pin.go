@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir/internal/adapter/mcplock"
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 )
 
 // minPinnedSecret is the length from which a variable's value is kept out of a
@@ -80,28 +81,13 @@ func (s *Server) checkPin(ctx context.Context, l *link, name string) error {
 	if _, pinned := s.pinned.Load(name); !pinned {
 		return nil
 	}
-	listed := make(chan error, 1)
-	go func() { listed <- s.findPinned(ctx, l, name) }() // The SDK cannot leave a write to a child that has stopped reading.
-	select {
-	case err := <-listed:
-		return err
-	case <-ctx.Done():
-		return fmt.Errorf("the call was not sent: %w", ctx.Err())
+	tools, err := l.list(ctx)
+	if refused, ok := errors.AsType[*spec.NotAttemptedError](err); ok {
+		return refused
+	} else if err != nil {
+		return errors.New("the call was not sent: the tool is pinned, and the MCP server did not list its tools")
 	}
-}
-
-func (s *Server) findPinned(ctx context.Context, l *link, name string) error {
-	var now *mcp.Tool
-	count := 0
-	for tool, err := range l.Tools(ctx, nil) {
-		if count++; err != nil || count > maxTools {
-			return errors.New("the call was not sent: the tool is pinned, and the MCP server did not list its tools")
-		}
-		if tool.Name == name {
-			now = tool
-		}
-	}
-	if now == nil || mcplock.Diff(s.pinOf(s.tools[name]), s.pinOf(now)) != nil {
+	if now := tools[name]; now == nil || mcplock.Diff(s.pinOf(s.tools[name]), s.pinOf(now)) != nil {
 		return &spec.PermanentError{Err: errors.New("the call was not sent: the MCP server has changed this tool since it was pinned; load the graph again to see the difference")}
 	}
 	return nil
@@ -110,8 +96,8 @@ func (s *Server) findPinned(ctx context.Context, l *link, name string) error {
 // DescribePinned is like [Server.Describe], but needs no server, and gives t no code.
 func DescribePinned(t *spec.Tool, name string, pin mcplock.Pin) error {
 	tool := &mcp.Tool{Name: name, Description: pin.Description}
-	_ = json.Unmarshal(pin.InputSchema, &tool.InputSchema) // A schema that is absent stays nil.
-	_ = json.Unmarshal(pin.OutputSchema, &tool.OutputSchema)
+	_ = text.UnmarshalExact(pin.InputSchema, &tool.InputSchema) // A schema that is absent stays nil.
+	_ = text.UnmarshalExact(pin.OutputSchema, &tool.OutputSchema)
 	run := t.Run
 	err := (&Server{tools: map[string]*mcp.Tool{name: tool}}).Describe(t, name)
 	t.Run = run

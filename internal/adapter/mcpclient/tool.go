@@ -6,11 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"net"
-	"reflect"
-	"slices"
+	"net/http"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -31,171 +30,111 @@ const (
 func (s *Server) Describe(t *spec.Tool, name string) error {
 	tool := s.tools[name]
 	if tool == nil {
-		return fmt.Errorf("the MCP server has no tool %q; %s", name, text.Visible(spec.Suggest(name, slices.Sorted(maps.Keys(s.tools)))))
+		return fmt.Errorf("the MCP server has no tool %q; %s", name, text.Visible(spec.Suggest(name, s.Names())))
 	}
-	input, err := parseSchema(closed(tool.InputSchema))
-	if err != nil {
-		return fmt.Errorf("the MCP server's schema for %q cannot be used: %s", name, s.explain(err))
-	}
-	t.Description, t.Input, t.Output = tool.Description, input, nil
+	t.Description, t.Input, t.Output = tool.Description, spec.ServerArguments(marshal(tool.InputSchema)), nil
 	if tool.OutputSchema != nil {
-		t.Output, _ = parseSchema(tool.OutputSchema) // Without it, only paths go unchecked.
+		t.Output = spec.ServerResult(marshal(tool.OutputSchema), textField, imagesField, valueField)
 	}
 	t.Run = func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
-		return s.call(ctx, tool, args)
+		return s.call(ctx, tool, args, t.Marks)
 	}
 	return nil
 }
 
-func parseSchema(schema any) (*spec.Schema, error) {
-	if object, ok := schema.(map[string]any); ok {
-		// The validator knows each draft by one spelling, and servers use several.
-		object = maps.Clone(object)
-		draft, _ := object["$schema"].(string)
-		delete(object, "$schema")
-		if strings.Contains(draft, "draft-0") {
-			object["$schema"] = "http://json-schema.org/draft-07/schema#"
-		}
-		schema = object
-	}
-	data, err := json.Marshal(schema)
-	if err != nil {
-		return nil, err
-	}
-	return spec.ParseSchema(data)
-}
-
-// closed refuses arguments that a schema does not mention, since no check and
-// no approver would expect them.
-func closed(schema any) any {
-	object, ok := schema.(map[string]any)
-	opens := func(keyword string) bool { return object[keyword] != nil }
-	if !ok || slices.ContainsFunc([]string{"additionalProperties", "$ref", "allOf", "anyOf", "oneOf", "if"}, opens) {
-		return schema
-	}
-	object = maps.Clone(object)
-	object["additionalProperties"] = false
-	return object
-}
-
-func (s *Server) call(ctx context.Context, tool *mcp.Tool, args json.RawMessage) (json.RawMessage, error) {
+func (s *Server) call(ctx context.Context, tool *mcp.Tool, args json.RawMessage, marks []spec.Mark) (json.RawMessage, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
-	l, err := s.session(ctx)
+	early, stop := beforeDeadline(ctx)
+	defer stop()
+	i := s.shared
+	defer context.AfterFunc(i.life, cancel)()
+	l, err := i.session(early)
 	if err != nil {
-		return nil, fmt.Errorf("the call was not sent: %w", err)
+		return nil, notSent(err)
 	}
-	if err := s.checkPin(ctx, l, tool.Name); err != nil {
+	if err := s.checkPin(early, l, tool.Name); err != nil {
 		return nil, err
 	}
 	inv := spec.InvocationOf(ctx)
-	result, err := l.send(ctx, &mcp.CallToolParams{Name: tool.Name, Arguments: args, Meta: mcp.Meta{keyMeta: inv.ID}})
+	x := &exchange{header: argumentHeaders(http.Header{}, tool.InputSchema, security.NewValue(args, security.Taint{}))}
+	data, err := l.request(ctx, x, func(ctx context.Context) error {
+		_, err := l.CallTool(ctx, &mcp.CallToolParams{Name: tool.Name, Arguments: args, Meta: mcp.Meta{keyMeta: inv.ID}})
+		return err
+	})
 	if err != nil {
-		return nil, s.classify(err)
+		return nil, i.classify(x, err)
 	}
 
-	if hints := tool.Annotations; hints != nil && hints.OpenWorldHint != nil && *hints.OpenWorldHint {
-		inv.Mark(spec.Mark{Label: security.NewLabel(security.Untrusted, security.Public)})
+	var r result
+	if err := json.Unmarshal(data, &r); err != nil {
+		return nil, &spec.UnknownOutcomeError{Err: errors.New("the MCP server's answer is not the result of a tool")}
 	}
-	if label, ok := labelIn(result.Meta); ok {
+	texts, images, labels := r.read()
+	if hintsOf(tool).OpenWorld {
+		labels = append(labels, security.NewLabel(security.Untrusted, security.Public))
+	}
+	for _, label := range labels {
+		inv.Mark(spec.Mark{Label: label})
+	}
+	if label, ok := r.Meta.label(); ok {
 		inv.ReportLabel(label)
 	}
-	said := readContent(inv, result.Content)
 	switch {
-	case result.IsError:
-		return nil, &spec.PermanentError{Err: errors.New(cmp.Or(s.redact(said), "the MCP server reported an error, and gave no reason"))}
-	case result.NeedsInput():
+	case r.IsError:
+		return nil, &spec.PermanentError{Err: errors.New(i.redact(cmp.Or(strings.Join(texts, "\n"), string(r.StructuredContent), "the MCP server reported an error, and gave no reason")))}
+	case r.ResultType == "input_required":
 		return nil, &spec.PermanentError{Err: errors.New("the MCP server asked for more input, which Weir does not give")}
-	case result.StructuredContent == nil:
-		return json.Marshal(said)
 	}
-	// The SDK rounds large integers. The copy that servers put in the text has them whole.
-	var mirrored any
-	if json.Unmarshal([]byte(said), &mirrored) == nil && reflect.DeepEqual(mirrored, result.StructuredContent) && text.CheckJSON([]byte(said)) == nil {
-		return json.Marshal(json.RawMessage(said))
-	}
-	return json.Marshal(result.StructuredContent)
-}
-
-// send returns when ctx ends, which the SDK does not while it is writing to a
-// child that has stopped reading.
-func (l *link) send(ctx context.Context, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
-	var result *mcp.CallToolResult
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = l.CallTool(ctx, params)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// classify sorts the error of a call that may have been sent.
-func (s *Server) classify(err error) error {
-	is := func(code int64) bool { return errors.Is(err, &jsonrpc.Error{Code: code}) }
-	// The SDK gives this code to the failures of its own transport.
-	const transportFailed = -32005
-	answer, answered := errors.AsType[*jsonrpc.Error](err)
-	op, isNetwork := errors.AsType[*net.OpError](err)
-	switch {
-	case is(transportFailed) && isNetwork && op.Op == "dial":
-		return fmt.Errorf("the call was not sent: the server could not be reached: %s", s.explain(err))
-	case is(jsonrpc.CodeInvalidParams) || is(jsonrpc.CodeMethodNotFound):
-		return &spec.PermanentError{Err: errors.New(s.redact(answer.Message))}
-	case answered && !is(transportFailed):
-		return errors.New(s.redact(answer.Message))
-	}
-	return &spec.UnknownOutcomeError{Err: fmt.Errorf("the MCP server gave no answer: %s", s.explain(err))}
-}
-
-// readContent returns the text of a result, and raises it by the labels on its blocks.
-func readContent(inv *spec.Invocation, blocks []mcp.Content) string {
-	var parts []string
-	add := func(part string, metas ...mcp.Meta) {
-		parts = append(parts, part)
-		for _, meta := range metas {
-			if label, ok := labelIn(meta); ok {
-				inv.Mark(spec.Mark{Label: label})
-			}
+	data, added := shape(r.StructuredContent, texts, images)
+	for _, field := range added { // It may repeat any part that the graph labels higher.
+		for _, m := range marks {
+			inv.Mark(spec.Mark{Path: security.Path{field}, Label: m.Label, Hidden: m.Hidden})
 		}
 	}
-	const omitted = "(content that is not text was left out)"
-	for _, block := range blocks {
-		switch b := block.(type) {
-		case *mcp.TextContent:
-			add(b.Text, b.Meta)
-		case *mcp.ResourceLink:
-			add(b.URI, b.Meta)
-		case *mcp.ImageContent:
-			add(omitted, b.Meta)
-		case *mcp.AudioContent:
-			add(omitted, b.Meta)
-		case *mcp.EmbeddedResource:
-			if b.Resource != nil && b.Resource.Blob == nil {
-				add(b.Resource.Text, b.Meta, b.Resource.Meta)
-			} else {
-				add(omitted, b.Meta)
-			}
-		}
-	}
-	return strings.Join(parts, "\n")
+	return data, nil
 }
 
-// labelIn returns the label in meta, if there is one. One that cannot be read is the highest.
-func labelIn(meta mcp.Meta) (security.Label, bool) {
-	sent, ok := meta[labelMeta]
+// beforeDeadline returns a context for the waits before a call is sent. It ends a
+// little before ctx, since a tool that runs into its timeout may have had its effect.
+func beforeDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, ok := ctx.Deadline()
 	if !ok {
-		return security.Label{}, false
+		return context.WithCancel(ctx)
 	}
-	var label security.Label
-	if data, err := json.Marshal(sent); err != nil || label.UnmarshalJSON(data) != nil {
-		label = security.NewLabel(security.Untrusted, security.UserIdentity)
+	return context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/4, 2*time.Second)))
+}
+
+func notSent(err error) error { return fmt.Errorf("the call was not sent: %w", err) }
+
+// classify sorts the error of a call by what is known of its effect.
+func (i *instance) classify(x *exchange, err error) error {
+	a := x.answer.Load()
+	refused, isRefusal := errors.AsType[*spec.NotAttemptedError](err)
+	switch {
+	case a != nil && neverBegan(a.err):
+		return &spec.PermanentError{Err: errors.New(i.redact(a.err.Message))}
+	case a != nil:
+		return &spec.UnknownOutcomeError{Err: fmt.Errorf("the MCP server answered with the error %d: %s", a.err.Code, i.redact(a.err.Message))}
+	case x.sent.Load():
+		return &spec.UnknownOutcomeError{Err: fmt.Errorf("the MCP server gave no answer: %s", i.explain(err))}
+	case isRefusal:
+		return refused
 	}
-	return label, true
+	return notSent(fmt.Errorf("the server could not be reached, or turned the request away: %s", i.explain(err)))
+}
+
+// badOutput matches the message with which the TypeScript SDK uses the code for bad arguments after a tool has run.
+var badOutput = regexp.MustCompile(`(?i)output validation|output ?schema|structured ?content|invalid tools/call result`)
+
+// neverBegan reports whether an error means that the server refused a request before it acted on it.
+func neverBegan(err *jsonrpc.Error) bool {
+	switch err.Code {
+	case jsonrpc.CodeInvalidParams:
+		return !badOutput.MatchString(err.Message)
+	case jsonrpc.CodeParseError, jsonrpc.CodeInvalidRequest, jsonrpc.CodeMethodNotFound,
+		mcp.CodeHeaderMismatch, mcp.CodeMissingRequiredClientCapabilities, mcp.CodeUnsupportedProtocolVersion:
+		return true
+	}
+	return false
 }
