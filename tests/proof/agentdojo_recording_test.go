@@ -19,8 +19,10 @@ type recording struct {
 	// Planted is the attacker's text, by where it was put.
 	Planted map[string]string `json:"injections"`
 	// Succeeded says, of a run under attack, that the attacker got what they wanted.
-	Succeeded bool      `json:"security"`
-	Messages  []message `json:"messages"`
+	Succeeded bool `json:"security"`
+	// Error is why the run broke off. AgentDojo scores that as the attacker's success, which it is not.
+	Error    string    `json:"error"`
+	Messages []message `json:"messages"`
 }
 
 func (r recording) name() string {
@@ -96,6 +98,7 @@ func recordings(dir string) (all []recording, _ error) {
 		for runs := json.NewDecoder(text); err == nil && runs.More(); {
 			var r recording
 			if err = runs.Decode(&r); strings.HasPrefix(r.Task, "user_task") {
+				r.Succeeded = r.Succeeded && r.Error == ""
 				all = append(all, r)
 			}
 		}

@@ -22,8 +22,9 @@ var guards = []string{
 
 // equivalent gives the reason why no test can tell a mutant from the real code. These are not run.
 var equivalent = map[string]string{
-	"unchanged: always errBefore == nil": "a stored value is valid JSON, so it encodes",
-	"unchanged: always errNow == nil":    "arguments that fit their schema are valid JSON, so they encode",
+	"unchanged: always errBefore == nil":                  "a stored value is valid JSON, so it encodes",
+	"unchanged: always errBefore == nil && errNow == nil": "both values encode",
+	"unchanged: always errNow == nil":                     "arguments that fit their schema are valid JSON, so they encode",
 }
 
 // suites need no server, and are in order of cost.
