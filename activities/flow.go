@@ -47,7 +47,10 @@ func (w *work) test(ctx context.Context) wire.Result {
 
 // split stores the list that a map runs over, item by item.
 func (w *work) split(ctx context.Context) (r wire.Result) {
-	list := w.read(ctx, w.Split.Scope, w.Split.From)
+	list, failed := w.compute(ctx, w.Split.Scope, w.Split.From, "the map of "+w.Node, security.Taint{})
+	if failed != nil {
+		return wire.Result{Failure: failed, List: &wire.List{Label: failed.Detail.Taint()}}
+	}
 	items, ok := list.Items()
 	switch {
 	case !ok && !list.IsNull():
@@ -85,10 +88,14 @@ func (w *work) gather(ctx context.Context) wire.Result {
 // output selects the run's result.
 func (w *work) output(ctx context.Context) wire.Result {
 	from, scope := w.Select.From, w.Select.Scope
-	if len(from.Path) == 0 {
+	if from.Computed == nil && len(from.Path) == 0 {
 		return wire.Result{Value: new(scope.Values[from.Root])}
 	}
-	return wire.Result{Value: new(w.keep(w.read(ctx, scope, from)))}
+	v, failed := w.compute(ctx, scope, from, "the output", security.Taint{})
+	if failed != nil {
+		return wire.Result{Failure: failed}
+	}
+	return wire.Result{Value: new(w.keep(v))}
 }
 
 // chunkSize is well under Temporal's limit on a payload, after base64.

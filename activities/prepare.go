@@ -23,7 +23,10 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	if tool == nil {
 		return missingTool(p.Tool)
 	}
-	args := w.inputs(ctx, p.Scope, p.Inputs)
+	args, failed := w.inputs(ctx, p.Scope, p.Inputs)
+	if failed != nil {
+		return uncomputed(failed)
+	}
 	if p.Head != "" {
 		var read security.Taint
 		var err error
@@ -31,12 +34,11 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 			return w.invalid(tool, err.Error(), read)
 		}
 	}
-	for name, sel := range tool.Binds {
-		if !inScope(p.Scope, sel) {
-			return failure(wire.NotAttempted, "%s now binds %s to %s, which %s could not read when this run started", tool.Name, name, sel, w.Node)
-		}
-		args[name] = w.read(ctx, p.Scope, sel) // Whatever a model wrote there is dropped.
+	bound, failed := w.bound(ctx, p.Scope, tool, security.Object(args, security.Taint{}).Taint())
+	if failed != nil {
+		return uncomputed(failed)
 	}
+	maps.Copy(args, bound) // Whatever a model wrote there is dropped.
 	read := security.Object(args, security.Taint{}).Taint()
 	data, problem := fit(tool, args)
 	if problem != "" || w.fault != nil {

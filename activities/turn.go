@@ -45,8 +45,12 @@ func (w *work) turn(ctx context.Context) wire.Result {
 		Turn:   store.Turn{Previous: w.Turn.Head, Variables: map[string]store.Variable{}},
 		reader: security.Reader{Context: w.Label, Cap: agent.Model.Cap, AutoHide: *agent.AutoHide},
 	}
+	inputs, computed, failed := p.inputs(ctx)
+	if failed != nil {
+		return uncomputed(failed)
+	}
 	if w.Turn.Head == "" {
-		p.showInputs(w.inputs(ctx, w.Turn.Scope, w.Turn.Inputs))
+		p.showInputs(inputs)
 	}
 	for i, call := range calls {
 		if p.showOutcome(ctx, call, w.Turn.Outcomes[i], spec.MaxTurnBytes/len(calls)); p.size > spec.MaxTurnBytes {
@@ -59,7 +63,7 @@ func (w *work) turn(ctx context.Context) wire.Result {
 	}
 
 	reply, r := w.complete(ctx, agent.Model, w.request(agent, whole), modelTimeout, context)
-	r.Turned = &wire.Turned{Context: context, Cap: p.reader.Cap, AutoHide: p.reader.AutoHide}
+	r.Turned = &wire.Turned{Context: context, Cap: p.reader.Cap, AutoHide: p.reader.AutoHide, Computed: computed}
 	if len(reply.Calls) > spec.MaxTurnCalls {
 		r.Failure = failure(wire.Limit, "the model of %s made more than the limit of %d calls in one turn", w.Node, spec.MaxTurnCalls).Failure
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/security"
@@ -74,37 +73,6 @@ func (w *work) value(ctx context.Context, h wire.Handle) security.Value {
 	}
 	w.fail(fmt.Errorf("row %s is not a value", h.Ref))
 	return h.Value
-}
-
-// read returns what a selector names.
-func (w *work) read(ctx context.Context, scope wire.Scope, sel spec.Selector) security.Value {
-	if sel.Root != spec.ItemRoot {
-		return w.value(ctx, scope.Values[sel.Root]).Get(sel.Path)
-	}
-	if list := w.blob(ctx, scope.List).List; scope.Item < len(list) {
-		return list[scope.Item].Get(sel.Path)
-	}
-	w.fail(fmt.Errorf("row %s has no item %d", scope.List, scope.Item))
-	return security.Value{}
-}
-
-// inScope reports whether a selector of today's code names something that the
-// run's recorded shape lets the node read.
-func inScope(scope wire.Scope, sel spec.Selector) bool {
-	_, ok := scope.Values[sel.Root]
-	return ok || sel.Root == spec.ItemRoot && scope.List != ""
-}
-
-func (w *work) inputs(ctx context.Context, scope wire.Scope, inputs map[string]spec.Arg) map[string]security.Value {
-	values := make(map[string]security.Value, len(inputs))
-	for name, arg := range inputs {
-		if arg.From.IsZero() {
-			values[name] = security.NewValue(arg.Literal, security.Taint{})
-		} else {
-			values[name] = w.read(ctx, scope, arg.From)
-		}
-	}
-	return values
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -21,19 +21,26 @@ type builder struct {
 	graph   *spec.Graph
 	// paths gives the part of the file that declares a tool or an edge, where its name does not.
 	paths map[spec.Fault]string
+	// roots are the names with which a selector of a node may start.
+	roots []string
 }
 
 func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
 	r, f := l.report, l.file
-	b := &builder{l, servers, spec.New(f.Graph), map[spec.Fault]string{}}
+	b := &builder{l, servers, spec.New(f.Graph), map[spec.Fault]string{}, nil}
 	g := b.graph
-	g.Security, g.Limits, g.Output = spec.Security(f.Security), spec.Limits(f.Limits), f.Output
+	g.Security, g.Limits = spec.Security(f.Security), spec.Limits(f.Limits)
 	g.Input = spec.Input{Integrity: &f.Input.Integrity, Confidentiality: f.Input.Confidentiality, Schema: f.Input.Schema, Marks: b.marks("input", f.Input.Labels)}
 	for i, path := range f.Input.Scan {
 		g.Input.Scan = append(g.Input.Scan, b.path(join("input.scan", strconv.Itoa(i)), path))
 	}
 	inFileOrder := func(x, y string) int { return cmp.Compare(r.index[join("nodes", x)], r.index[join("nodes", y)]) }
 	names := slices.SortedFunc(maps.Keys(f.Nodes), inFileOrder)
+	roots := append([]string{spec.InputRoot, "error"}, names...)
+	b.roots = append(slices.Clip(roots), spec.ItemRoot)
+	if f.Output != nil {
+		g.Output = b.selector("output", *f.Output, roots)
+	}
 	tools := maps.Clone(f.Tools)
 	if tools == nil {
 		tools = map[string]tool{}
@@ -45,7 +52,7 @@ func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
 	for _, name := range sorted(tools) {
 		g.Tools[name] = b.tool(name, tools[name])
 	}
-	roots := append([]string{spec.InputRoot, "error"}, names...)
+	b.noteUnchecked()
 	for i, e := range f.Edges {
 		g.Edges = append(g.Edges, b.edge(join("edges", strconv.Itoa(i)), e, roots))
 	}
@@ -97,7 +104,7 @@ func (b *builder) marks(at string, labels map[string]label) []spec.Mark {
 // node adds to tools the graph that n calls, if it is not declared there.
 func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
 	at := join("nodes", name)
-	built := &spec.Node{Name: name, Tool: cmp.Or(n.Tool, n.Call), Inputs: b.inputs(at, n.Input, n.Literals)}
+	built := &spec.Node{Name: name, Tool: cmp.Or(n.Tool, n.Call), Inputs: b.inputs(at, n.Input, n.Literals, b.roots)}
 	if ((built.Tool != "") == (n.Agent != nil) || n.Tool != "" && n.Call != "") && !b.faulty(at) {
 		b.at(at, "a node needs exactly one of agent, tool and call")
 	}
@@ -107,8 +114,11 @@ func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
 	} else if ok && declared.Graph != n.Call {
 		b.at(join(at, "call"), "%q is declared under tools, but not as that graph; write tool: %[1]s, or rename it", n.Call)
 	}
-	if !n.Map.IsZero() {
-		built.Each = &spec.Each{List: n.Map, Concurrency: n.Concurrency}
+	if n.Map != nil {
+		built.Each = &spec.Each{List: b.selector(join(at, "map"), *n.Map, b.roots), Concurrency: n.Concurrency}
+		if n.Map.fields != nil {
+			b.at(join(at, "map"), "it must give a list, and this is an object")
+		}
 	} else if n.Concurrency != 0 && !b.faulty(at) {
 		b.at(join(at, "concurrency"), "it is for a node with a map")
 	}

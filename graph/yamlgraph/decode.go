@@ -28,7 +28,6 @@ type decoder struct {
 func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
 	n = resolve(n)
 	_, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
-	isText = isText || v.Type() == reflect.TypeFor[spec.Selector]()
 	switch target := v.Addr().Interface(); {
 	case v.Type() == reflect.TypeFor[json.RawMessage]():
 		v.SetBytes(d.json(n, path))
@@ -41,6 +40,10 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
 		}
 	case v.Type() == reflect.TypeFor[spec.Schema]():
 		d.schema(n, target.(*spec.Schema), path)
+	case v.Type() == reflect.TypeFor[selector]() && n.Kind == yaml.MappingNode:
+		d.decode(n, reflect.ValueOf(&target.(*selector).fields).Elem(), path)
+	case v.Type() == reflect.TypeFor[selector]():
+		d.decode(n, reflect.ValueOf(&target.(*selector).text).Elem(), path)
 	case v.Kind() == reflect.Struct && !isText:
 		d.object(n, v, path)
 	case v.Kind() == reflect.Map:
@@ -79,10 +82,6 @@ func (d *decoder) scalar(s string, v reflect.Value) (err error) {
 	}
 	var want string
 	switch target := v.Addr().Interface().(type) {
-	case *spec.Selector:
-		if *target, err = spec.ParseSelector(s); err != nil || !spec.ValidName(strings.TrimPrefix(target.Root, spec.ErrorRoot)) || strings.HasSuffix(s, ",") {
-			return fmt.Errorf("%.60q is not a selector, such as input.city or search.hotels.0; a constant goes under literals", s)
-		}
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(s))
 	case *string:

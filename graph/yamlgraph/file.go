@@ -14,16 +14,17 @@ import (
 // from them each key's name, and that one without omitempty is required.
 
 type file struct {
-	Graph    string            `json:"graph" jsonschema:"The graph's name, which is also its workflow type and task queue."`
-	Input    input             `json:"input" jsonschema:"What a run starts with."`
-	Security settings          `json:"security,omitempty" jsonschema:"Flow control for the whole graph."`
-	Limits   limits            `json:"limits,omitempty" jsonschema:"Bounds on one run."`
-	Models   map[string]model  `json:"models,omitempty" jsonschema:"Models that agents may name. An agent that names none uses the worker's."`
-	MCP      map[string]server `json:"mcp,omitempty" jsonschema:"MCP servers."`
-	Tools    map[string]tool   `json:"tools,omitempty" jsonschema:"The only tools that the graph can use, with their labels."`
-	Nodes    map[string]node   `json:"nodes" jsonschema:"The steps. One that no edge leads to starts at once."`
-	Edges    []edge            `json:"edges,omitempty" jsonschema:"What runs after what."`
-	Output   spec.Selector     `json:"output,omitempty" jsonschema:"Selects the run's result. The default is the last node."`
+	Graph       string            `json:"graph" jsonschema:"The graph's name, which is also its workflow type and task queue."`
+	Input       input             `json:"input" jsonschema:"What a run starts with."`
+	Security    settings          `json:"security,omitempty" jsonschema:"Flow control for the whole graph."`
+	Limits      limits            `json:"limits,omitempty" jsonschema:"Bounds on one run."`
+	Models      map[string]model  `json:"models,omitempty" jsonschema:"Models that agents may name. An agent that names none uses the worker's."`
+	MCP         map[string]server `json:"mcp,omitempty" jsonschema:"MCP servers."`
+	RequireLock bool              `json:"require_lock,omitempty" jsonschema:"The graph does not load without its lock file, which weir lock writes."`
+	Tools       map[string]tool   `json:"tools,omitempty" jsonschema:"The only tools that the graph can use, with their labels."`
+	Nodes       map[string]node   `json:"nodes" jsonschema:"The steps. One that no edge leads to starts at once."`
+	Edges       []edge            `json:"edges,omitempty" jsonschema:"What runs after what."`
+	Output      *selector         `json:"output,omitempty" jsonschema:"Selects the run's result: a selector, CEL, or an object of those. The default is the last node."`
 }
 
 type input struct {
@@ -112,7 +113,7 @@ type tool struct {
 	UntrustedArguments []string                 `json:"untrusted_arguments,omitempty" jsonschema:"Arguments that may hold untrusted data."`
 	Cap                security.Confidentiality `json:"max_allowed_confidentiality,omitempty" jsonschema:"The most that a call may carry or depend on. The default is public."`
 	OnViolation        *security.Mode           `json:"on_violation,omitempty" jsonschema:"A stricter mode than the graph's."`
-	Bind               map[string]spec.Selector `json:"bind,omitempty" jsonschema:"Arguments that come from selectors, and that a model cannot set."`
+	Bind               map[string]selector      `json:"bind,omitempty" jsonschema:"Arguments that come from selectors or CEL, and that a model cannot set."`
 	Check              *string                  `json:"check,omitempty" jsonschema:"CEL over args that gives allow(), ask(reason) or deny(reason)."`
 	CheckWaivesCap     bool                     `json:"check_waives_confidentiality,omitempty" jsonschema:"The check may also allow a call above the cap."`
 	Audited            []string                 `json:"audited,omitempty" jsonschema:"Arguments that are copied into the audit log."`
@@ -126,7 +127,7 @@ type tool struct {
 
 type compensation struct {
 	Name     string                     `json:"name" jsonschema:"An idempotent tool of the same server."`
-	Input    map[string]spec.Selector   `json:"input,omitempty" jsonschema:"Its arguments, selected from the call's args and result."`
+	Input    map[string]selector        `json:"input,omitempty" jsonschema:"Its arguments, selected from the call's args and result."`
 	Literals map[string]json.RawMessage `json:"literals,omitempty" jsonschema:"Its constant arguments."`
 }
 
@@ -134,9 +135,9 @@ type node struct {
 	Agent       *agent                     `json:"agent,omitempty" jsonschema:"A model works with tools until it answers."`
 	Tool        string                     `json:"tool,omitempty" jsonschema:"One call of this tool."`
 	Call        string                     `json:"call,omitempty" jsonschema:"One call of this other graph."`
-	Input       map[string]spec.Selector   `json:"input,omitempty" jsonschema:"Arguments, or what an agent reads, as selectors such as input.city."`
+	Input       map[string]selector        `json:"input,omitempty" jsonschema:"Arguments, or what an agent reads, as selectors such as input.city, or CEL."`
 	Literals    map[string]json.RawMessage `json:"literals,omitempty" jsonschema:"Like input, but constant, trusted and public."`
-	Map         spec.Selector              `json:"map,omitempty" jsonschema:"Selects a list. The node runs once for each item."`
+	Map         *selector                  `json:"map,omitempty" jsonschema:"A selector or CEL that gives a list. The node runs once for each item."`
 	Concurrency int                        `json:"concurrency,omitempty" jsonschema:"Items of the map in progress at once. The default is 8."`
 }
 

@@ -39,7 +39,20 @@ func (l *loader) readLock() (err error) {
 	if l.lock, err = mcplock.Read(lockPath(l.report.file)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	if l.file.RequireLock {
+		l.at("require_lock", "there is no %s; put it beside this file, or write it with weir lock", filepath.Base(lockPath(l.report.file)))
+	}
 	return nil
+}
+
+// noteUnchecked says which servers' tools are known only by what the file says of them.
+func (b *builder) noteUnchecked() {
+	for _, server := range sorted(b.file.MCP) {
+		if b.lock == nil && b.servers == nil && b.needs(server) {
+			b.graph.Notes = append(b.graph.Notes, "the names of the tools and arguments of the MCP server "+server+
+				" could not be checked, and its descriptions are not pinned, since there is no lock file. Write one with weir lock")
+		}
+	}
 }
 
 // describeTool gives t the description and schemas of a server's tool, from the

@@ -31,7 +31,7 @@ func editorSchema() *jsonschema.Schema {
 		reflect.TypeFor[time.Duration]():            {Type: "string", Pattern: `^([0-9.]+(ms|s|m|h))+$`},
 		reflect.TypeFor[int]():                      {Type: "integer", Minimum: new(1.0)},
 		reflect.TypeFor[secret]():                   {Types: []string{"string", "number", "boolean"}},
-		reflect.TypeFor[spec.Selector]():            {Type: "string"},
+		reflect.TypeFor[selector]():                 {Types: []string{"string", "object"}},
 		reflect.TypeFor[spec.Schema]():              {Type: "object"},
 		reflect.TypeFor[json.RawMessage]():          {},
 	}}))
@@ -44,8 +44,10 @@ func refuseNull(s *jsonschema.Schema) {
 	if s == nil {
 		return
 	}
-	if len(s.Types) == 2 && s.Types[0] == "null" {
-		s.Type, s.Types = s.Types[1], nil
+	if len(s.Types) > 1 && s.Types[0] == "null" {
+		if s.Types = s.Types[1:]; len(s.Types) == 1 {
+			s.Type, s.Types = s.Types[0], nil
+		}
 	}
 	for _, part := range s.Properties {
 		refuseNull(part)

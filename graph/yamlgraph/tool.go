@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/weir/weir/internal/engine/expr"
@@ -24,7 +25,7 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 		Name: name, SourceIntegrity: t.SourceIntegrity, Confidentiality: t.Confidentiality,
 		Transform: t.Transform, TrustLabels: t.TrustLabels, Marks: b.marks(at, t.Labels),
 		Policy:      security.Policy{AcceptsUntrusted: t.AcceptsUntrusted, UntrustedArguments: t.UntrustedArguments, Cap: t.Cap, CheckWaivesCap: t.CheckWaivesCap},
-		OnViolation: t.OnViolation, Binds: t.Bind, Audited: t.Audited,
+		OnViolation: t.OnViolation, Binds: b.selectors(join(at, "bind"), t.Bind, b.roots), Audited: t.Audited,
 		Idempotent: t.Idempotent, Fast: t.Fast, Attempts: t.Attempts, Timeout: t.Timeout,
 	}
 	var checked []spec.Selector
@@ -106,9 +107,9 @@ func (b *builder) checkRead(at string, read spec.Selector, schema *spec.Schema) 
 	}
 }
 
-func (b *builder) inputs(at string, selected map[string]spec.Selector, literals map[string]json.RawMessage) map[string]spec.Arg {
+func (b *builder) inputs(at string, selected map[string]selector, literals map[string]json.RawMessage, roots []string) map[string]spec.Arg {
 	inputs := map[string]spec.Arg{}
-	for name, from := range selected {
+	for name, from := range b.selectors(join(at, "input"), selected, roots) {
 		inputs[name] = spec.Arg{From: from}
 	}
 	for name, literal := range literals {
@@ -125,15 +126,17 @@ func (b *builder) inputs(at string, selected map[string]spec.Selector, literals 
 func (b *builder) compensate(at string, built *spec.Tool, t tool) {
 	var undo spec.Tool
 	b.describe(at, &undo, t.MCP, t.Compensate.Name)
-	inputs := b.inputs(at, t.Compensate.Input, t.Compensate.Literals)
-	for name, from := range t.Compensate.Input {
-		switch at := join(at, "input", name); from.Root {
-		case argsRoot:
-			b.checkRead(at, from, built.Input)
-		case resultRoot:
-			b.checkRead(at, from, built.Output)
-		default:
-			b.at(at, "a compensation reads only args and result, as in result.id")
+	inputs := b.inputs(at, t.Compensate.Input, t.Compensate.Literals, []string{argsRoot, resultRoot})
+	for name, arg := range inputs {
+		for _, from := range arg.From.Paths() {
+			switch at := join(at, "input", name); from.Root {
+			case argsRoot:
+				b.checkRead(at, from, built.Input)
+			case resultRoot:
+				b.checkRead(at, from, built.Output)
+			default:
+				b.at(at, "a compensation reads only args and result, as in result.id")
+			}
 		}
 	}
 	if undo.Input != nil {
@@ -150,9 +153,17 @@ func (b *builder) compensate(at string, built *spec.Tool, t tool) {
 	}
 	built.Compensate = func(ctx context.Context, args, result json.RawMessage) error {
 		roots, values := map[string]json.RawMessage{argsRoot: args, resultRoot: result}, map[string]json.RawMessage{}
-		for name, arg := range inputs {
-			if values[name] = arg.Literal; !arg.From.IsZero() {
-				values[name] = security.NewValue(roots[arg.From.Root], security.Taint{}).Get(arg.From.Path).JSON()
+		// The labels are left out, since the run gives an error those of the whole call.
+		read := func(path spec.Selector) security.Value {
+			return security.NewValue(roots[path.Root], security.Taint{}).Get(path.Path)
+		}
+		for _, name := range sorted(inputs) {
+			if values[name] = inputs[name].Literal; !inputs[name].From.IsZero() {
+				v, err := expr.Select(ctx, inputs[name].From, read)
+				if err != nil {
+					return &spec.PermanentError{Err: fmt.Errorf("%s: %w", name, err)}
+				}
+				values[name] = v.JSON()
 			}
 		}
 		data, err := json.Marshal(values)

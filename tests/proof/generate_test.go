@@ -193,7 +193,7 @@ func (g *generator) sink(t *tool, d *spec.Tool) {
 		d.Check, d.Policy.CheckWaivesCap = g.check(t, t.root), t.checkWaives
 	}
 	if g.chance(15) || t.checked && g.chance(50) {
-		t.bound, d.Binds = "b", map[string]spec.Selector{"b": selector(oneOf(g, "input.text", "input.extra"))}
+		t.bound, d.Binds = "b", map[string]spec.Selector{"b": g.shaped(func() spec.Selector { return selector(oneOf(g, "input.text", "input.extra")) })}
 	}
 	mode := g.graph.Security.OnViolation
 	if g.chance(25) {
@@ -237,7 +237,7 @@ func (g *generator) nodes() {
 	g.tools["end"] = &tool{source: source{name: "end"}, cap: 2, accepts: true}
 	g.graph.Tools["end"] = &spec.Tool{Name: "end", Input: openArgs, Run: g.code(g.tools["end"]), Transform: true, Fast: true, Policy: security.Policy{AcceptsUntrusted: true, Cap: security.UserIdentity}}
 	g.graph.Nodes = append(g.graph.Nodes, &spec.Node{Name: nodeName(count), Tool: "end"})
-	g.graph.Output = g.read(g.before[count], false)
+	g.graph.Output = g.shaped(func() spec.Selector { return g.read(g.before[count], false) })
 
 	for range oneOf(g, 0, 0, 0, 0, 1, 1, 2) {
 		tail := g.IntN(count)
@@ -263,7 +263,7 @@ func (g *generator) node(i int) *spec.Node {
 				list = other.Name + oneOf(g, ".list", ".list", ".list", ".text")
 			}
 		}
-		n.Each = &spec.Each{List: selector(list), Concurrency: 1 + g.IntN(2)}
+		n.Each = &spec.Each{List: g.shapedList(selector(list), g.read(g.before[i], false)), Concurrency: 1 + g.IntN(2)}
 	}
 	tools := g.Perm(len(g.tools))
 	if g.chance(45) {
@@ -277,7 +277,7 @@ func (g *generator) node(i int) *spec.Node {
 		case g.chance(45):
 			n.Inputs[name] = spec.Arg{Literal: encode(n.Name)}
 		default:
-			n.Inputs[name] = spec.Arg{From: g.read(g.before[i], n.Each != nil)}
+			n.Inputs[name] = spec.Arg{From: g.shaped(func() spec.Selector { return g.read(g.before[i], n.Each != nil) })}
 		}
 	}
 	return n

@@ -182,6 +182,9 @@ func (f *flow) toolSink(n *node, t *spec.Tool) *gate {
 
 func warnings(g *spec.Graph) []Warning {
 	list := []Warning{}
+	for _, note := range g.Notes {
+		list = append(list, Warning{Message: note})
+	}
 	if g.Security.OnViolation == security.DryRun {
 		list = append(list, Warning{Message: "on_violation is dry_run, so violations are recorded and not stopped"})
 	}

@@ -111,6 +111,8 @@ func (f *flow) after(n *node, earlier string) bool {
 func (f *flow) read(n *node, sel spec.Selector) facts {
 	name, isError := strings.CutPrefix(sel.Root, spec.ErrorRoot)
 	switch other := f.nodes[name]; {
+	case sel.Computed != nil:
+		return f.computed(n, sel.Computed)
 	case sel.Root == spec.InputRoot:
 		return f.input.get(sel.Path)
 	case sel.Root == spec.ItemRoot && n.Each != nil:
@@ -122,6 +124,18 @@ func (f *flow) read(n *node, sel spec.Selector) facts {
 	default:
 		return other.output.get(sel.Path).sureIf(f.after(n, name))
 	}
+}
+
+// computed returns an object, whose fields keep their own labels, or the result
+// of CEL, which has those of all that it reads.
+func (f *flow) computed(n *node, c *spec.Computed) (all facts) {
+	for _, path := range c.Reads {
+		all = union(all, f.read(n, path).whole())
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Fields)) {
+		all = union(all, f.read(n, c.Fields[name]).each(func(part *fact) { part.at = slices.Concat(security.Path{name}, part.at) }))
+	}
+	return all
 }
 
 // passes returns the control that an edge passes on to n, taken or not.
@@ -202,6 +216,11 @@ func (f *flow) step(n *node) {
 	}
 	if n.catches { // What a node does not give is labelled with its control.
 		output, failure = union(output, f.pastAllowance(n)), union(failure, f.pastAllowance(n))
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.Inputs)) {
+		if from := n.Inputs[name].From; from.Computed != nil { // Its error may quote what it read.
+			failure = union(failure, f.read(n, from).whole())
+		}
 	}
 	n.output = union(n.output, union(n.control, output).through(n.Name))
 	n.failure = union(n.failure, failure.sureIf(false).through(n.Name))

@@ -75,6 +75,7 @@ func (m *Machine) turn(j *job) {
 		context := a.Context
 		if r.Turned != nil {
 			context = context.Join(r.Turned.Context) // Whatever an activity says, it cannot fall.
+			n.Outcome = n.Outcome.Join(r.Turned.Computed)
 		}
 		step := flagged(wire.Step{Node: n.spec.Name, Event: wire.EventTurn, Label: context.Label(), Tokens: r.Tokens}, r)
 		if r.Failure != nil {

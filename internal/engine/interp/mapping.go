@@ -47,7 +47,7 @@ func (m *Machine) stepMap(n *node) {
 }
 
 func (m *Machine) split(n *node) {
-	list := &wire.Select{From: n.spec.Each.List, Scope: m.scope(n.spec.Each.List.Root)}
+	list := &wire.Select{From: n.spec.Each.List, Scope: m.scope(n.spec.Each.List.Roots()...)}
 	m.start(&n.Unit, wire.Task{Node: n.spec.Name, Label: n.Control, Split: list}, How{Name: "split " + n.spec.Name, Local: true}, func(r wire.Result) {
 		// The list decides how often the node runs, also when that is never.
 		n.Control = n.Control.Join(r.List.Label)

@@ -45,7 +45,7 @@ func (m *Machine) begin() {
 }
 
 func (m *Machine) complete() {
-	output := &wire.Select{From: m.shape().Output, Scope: m.scope(m.shape().Output.Root)}
+	output := &wire.Select{From: m.shape().Output, Scope: m.scope(m.shape().Output.Roots()...)}
 	m.start(&m.Unit, wire.Task{Select: output}, How{Name: "output", Local: true}, func(r wire.Result) {
 		if r.Failure != nil {
 			m.end(wire.Failed, r.Failure)

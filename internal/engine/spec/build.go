@@ -192,7 +192,7 @@ func (b *builder) node(n *Node) {
 	if n.Each != nil {
 		n.Each.Concurrency = cmp.Or(n.Each.Concurrency, 8)
 		at.require(n.Each.Concurrency > 0 && n.Each.Concurrency <= MaxConcurrency, "its concurrency must be between 1 and %d", MaxConcurrency)
-		at.require(n.Each.List.Root != ItemRoot, "it cannot map over its own item")
+		at.require(!slices.Contains(n.Each.List.Roots(), ItemRoot), "it cannot map over its own item")
 	}
 
 	if a := n.Agent; a != nil {

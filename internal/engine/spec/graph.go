@@ -26,6 +26,8 @@ type Graph struct {
 	Output Selector `json:"output"`
 	// Closers release what the tools hold, such as child processes.
 	Closers []io.Closer `json:"-"`
+	// Notes are what its author should know of how it was read. weir check shows them as warnings.
+	Notes []string `json:"-"`
 
 	nodes      map[string]*Node
 	conditions map[string]*Condition

@@ -164,6 +164,8 @@ type Turned struct {
 	// Cap and AutoHide say what is hidden from the model.
 	Cap      security.Confidentiality `json:"cap,omitempty"`
 	AutoHide bool                     `json:"auto_hide,omitempty"`
+	// Computed is the taint of the expressions in the agent's input, any of which could have failed it.
+	Computed security.Taint `json:"computed,omitzero"`
 	// Calls names the tool of each call, and is empty for a name that is not declared.
 	Calls []string `json:"calls,omitempty"`
 }
