@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -49,6 +51,8 @@ type fleet struct {
 
 	mu    sync.Mutex
 	calls []shopCall
+	// hung is the first run named "hung…" that a new worker began and called read for. That call never returns.
+	hung atomic.Value
 }
 
 // A shopCall is one call of a tool, and the version of the worker that made it.
@@ -59,6 +63,7 @@ type process struct {
 	// identity is how the process's name begins in a history.
 	identity string
 	stop     func()
+	kill     func() error
 }
 
 func newFleet(t *testing.T) *fleet {
@@ -90,6 +95,9 @@ func (f *fleet) shop(version string) string {
 	server := mcp.NewServer(&mcp.Implementation{Name: "shop"}, nil)
 	for _, tool := range []string{"pay", "read"} {
 		mcp.AddTool(server, &mcp.Tool{Name: tool, Description: tool}, func(_ context.Context, _ *mcp.CallToolRequest, a arguments) (*mcp.CallToolResult, any, error) {
+			if version == "new" && tool == "read" && strings.HasPrefix(a.Run, "hung") && f.begunByNew(a.Run) && f.hung.CompareAndSwap(nil, a.Run) {
+				<-f.Context().Done()
+			}
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			f.calls = append(f.calls, shopCall{version, tool, a.Run, a.Name})
@@ -107,7 +115,7 @@ func (f *fleet) startWorker(version, binary string) *process {
 	cmd := f.command(binary, "worker", "-f", "errand.yaml", "--listen", "127.0.0.1:0")
 	cmd.Env, cmd.Stderr = append(cmd.Env, "SHOP_URL="+f.shop(version)), &output
 	check(f.T, cmd.Start())
-	p := &process{version, fmt.Sprint(cmd.Process.Pid, "@"), sync.OnceFunc(func() { _ = cmd.Process.Signal(syscall.SIGTERM); _ = cmd.Wait() })}
+	p := &process{version, fmt.Sprint(cmd.Process.Pid, "@"), sync.OnceFunc(func() { _ = cmd.Process.Signal(syscall.SIGTERM); _ = cmd.Wait() }), cmd.Process.Kill}
 	f.Cleanup(func() {
 		if p.stop(); f.Failed() {
 			f.Logf("the %s worker said:\n%s", version, &output)
@@ -208,6 +216,25 @@ func (f *fleet) refusals(id string, by *process) (n int) {
 		}
 	}
 	return n
+}
+
+// refusedActivity reports whether a worker has failed an activity that a run still waits for.
+func (f *fleet) refusedActivity(id string, by *process) bool {
+	for _, a := range must(f.temporal.DescribeWorkflowExecution(f.ctx, id, ""))(f.T).GetPendingActivities() {
+		if strings.HasPrefix(a.GetLastWorkerIdentity(), by.identity) && a.GetLastFailure().GetApplicationFailureInfo() != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// logFailures shows the errors that an operator would see in a run's history.
+func (f *fleet) logFailures(id string) {
+	for _, e := range f.events(id) {
+		if failure := cmp.Or(e.GetWorkflowTaskFailedEventAttributes().GetFailure(), e.GetActivityTaskStartedEventAttributes().GetLastFailure()); failure != nil {
+			f.Logf("%s: %s: %.160s", id, e.GetEventType(), failure.GetMessage())
+		}
+	}
 }
 
 // doneByOld lists the workflow tasks, activities and tool calls of a run that an old worker completed.

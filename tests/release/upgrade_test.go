@@ -47,9 +47,19 @@ func TestUpgradeAndRollback(t *testing.T) {
 		f.await(today, id, starter.Completed)
 	}
 
+	t.Log("The new worker dies in the middle of an activity, which Temporal then offers to the old one.")
+	var hung string
+	for i := 0; f.hung.Load() == nil; i++ {
+		hung = fmt.Sprint("hung-", i)
+		f.start(today, hung)
+		f.until(hung+" to hang or wait", func() bool { return f.hung.Load() != nil || f.status(today, hung) == starter.Waiting })
+	}
+	check(t, current.kill())
+	newRuns = append(newRuns, hung)
+	f.until("the old worker to refuse the activity", func() bool { return f.refusedActivity(hung, old) })
+
 	after := f.storeVersion()
 	t.Logf("Rolling back. The store went from version %d to %d.", before, after)
-	current.stop()
 	cli := today
 	if after == before {
 		old.stop()
@@ -76,6 +86,7 @@ func TestUpgradeAndRollback(t *testing.T) {
 	f.startWorker("new", today)
 	old.stop()
 	f.await(today, held, starter.Completed)
+	f.await(today, hung, starter.Waiting)
 	for _, id := range slices.Concat(oldRuns, newRuns) {
 		if f.status(today, id) == starter.Waiting {
 			f.approve(today, id)
@@ -86,6 +97,7 @@ func TestUpgradeAndRollback(t *testing.T) {
 		}
 	}
 	for _, id := range newRuns {
+		f.logFailures(id)
 		if done := f.doneByOld(id); len(done) > 0 {
 			t.Errorf("an old worker did part of %s, which a new one began: %q", id, done)
 		}
