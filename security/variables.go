@@ -53,7 +53,7 @@ var (
 // string that is one reference becomes the variable, with its JSON type; any
 // other takes in the variables' text and labels. What is put in is not searched
 // again, and may total limit bytes. What the model wrote itself stays
-// unlabelled: that is the context's to answer for.
+// unlabelled, since the gate judges it by the context's label.
 func Expand(written json.RawMessage, limit int, lookup func(id string, field Path) (Value, bool)) (Value, error) {
 	e := expander{lookup: lookup, room: limit}
 	v := e.expand(NewValue(written, Taint{}))
