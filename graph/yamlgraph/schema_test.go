@@ -66,7 +66,9 @@ func TestEditorSchemaIsCurrent(t *testing.T) {
 	}
 }
 
-func manual() string { return string(must(os.ReadFile("../../docs/yaml.md"))) }
+func manual() string {
+	return string(must(os.ReadFile("../../docs/yaml.md"))) + string(must(os.ReadFile("../../docs/mcp.md")))
+}
 
 // samples returns the YAML in the manual, in order.
 func samples() (found []string) {
@@ -98,7 +100,7 @@ func TestTheManualHasEveryKey(t *testing.T) {
 	text := manual()
 	for _, match := range regexp.MustCompile(`json:"(\w+)`).FindAllStringSubmatch(string(must(os.ReadFile("file.go"))), -1) {
 		if key := match[1]; !strings.Contains(text, "`"+key+"`") && !strings.Contains(text, key+":") {
-			t.Errorf("docs/yaml.md lacks %s", key)
+			t.Errorf("docs/yaml.md and docs/mcp.md lack %s", key)
 		}
 	}
 }

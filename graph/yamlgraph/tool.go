@@ -163,7 +163,9 @@ func (b *builder) compensate(at string, built *spec.Tool, t tool) {
 				if err != nil {
 					return &spec.PermanentError{Err: fmt.Errorf("%s: %w", name, err)}
 				}
-				values[name] = v.JSON()
+				if values[name] = v.JSON(); v.IsAbsent() && undo.Input != nil && !slices.Contains(undo.Input.Required(), name) {
+					delete(values, name) // A null could mean "clear it".
+				}
 			}
 		}
 		data, err := json.Marshal(values)

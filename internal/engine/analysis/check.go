@@ -169,7 +169,7 @@ func (f *flow) toolSink(n *node, t *spec.Tool) *gate {
 	g.context, g.hiding = n.context, f.autoHide(n)
 	// An open schema may be a stand-in for one that a server has yet to give.
 	names := []string{AnyArgument}
-	if s := plain(t.Input); s != nil && s.AdditionalProperties != nil && s.AdditionalProperties.Not != nil {
+	if s := plain(t.Input); s != nil && s.AdditionalProperties != nil && s.AdditionalProperties.Not != nil && !t.Input.Open() {
 		names = t.Input.Fields()
 	}
 	for _, name := range names {
@@ -194,6 +194,7 @@ func warnings(g *spec.Graph) []Warning {
 		}) {
 			list = append(list, Warning{name, name + " is declared, but no node has it. An agent has only the tools that it lists"})
 		}
+		list = append(list, unenforced(g.Tools[name])...)
 		// A transform only computes, so what it is sent goes nowhere.
 		if p := g.Tools[name].Policy; p.AcceptsUntrusted && p.Cap > security.Public && !g.Tools[name].Transform {
 			list = append(list, Warning{name, fmt.Sprintf("%s accepts untrusted input and takes %s data, so an injection can choose "+
