@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/internal/adapter/mcpclient"
 	"github.com/weir/weir/starter"
 )
 
@@ -83,6 +84,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 			cmd.RunE = func(cmd *cobra.Command, args []string) error {
 				began = true
 				slog.SetDefault(a.logger(slog.LevelError))
+				mcpclient.Logger.Store(a.logger(slog.LevelWarn))
 				return run(cmd, args)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -76,7 +75,7 @@ func (i *instance) replace(dead *link) (*link, error) {
 		return l, nil
 	}
 	if dead != nil && dead.child != nil {
-		slog.Warn("an MCP server has exited or stopped answering, and is being started again", "server", i.config.Name)
+		logger().Warn("an MCP server has exited or stopped answering, and is being started again", "server", i.config.Name)
 	}
 	i.drop()
 	// What the child wrote is left out: by now it may know what runs have sent it.
@@ -92,7 +91,7 @@ func (i *instance) open(ctx context.Context) (l *link, wrote string, err error) 
 		for began := time.Now(); ; {
 			select {
 			case <-time.After(max(slowStart, time.Since(began))):
-				slog.Warn("waiting for an MCP server to start", "server", i.config.Name, "waited", time.Since(began).Round(time.Second), "limit", startTimeout)
+				logger().Warn("waiting for an MCP server to start", "server", i.config.Name, "waited", time.Since(began).Round(time.Second), "limit", startTimeout)
 			case <-ctx.Done():
 				return
 			}

@@ -2,9 +2,11 @@ package mcpclient
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weir/weir/internal/text"
 )
@@ -14,6 +16,11 @@ const ShowStderrVariable = "WEIR_MCP_STDERR"
 
 // maxShownLine bounds a line that is shown. A longer one is left out whole, so that no secret is cut in two.
 const maxShownLine = 64 << 10
+
+// Logger gets the warnings about servers, in a program whose default logger would drop them. Nil means slog.Default().
+var Logger atomic.Pointer[slog.Logger]
+
+func logger() *slog.Logger { return cmp.Or(Logger.Load(), slog.Default()) }
 
 // showing keeps the lines of all servers apart, since they may share a writer.
 var showing sync.Mutex
@@ -61,7 +68,7 @@ func (o *output) Close() error {
 // stray takes a line of standard output that is not a message.
 func (o *output) stray(line []byte) {
 	o.warned.Do(func() {
-		slog.Warn("an MCP server wrote something other than MCP on its standard output; to read it, set "+ShowStderrVariable+"=1", "server", o.config.Name)
+		logger().Warn("an MCP server wrote something other than MCP on its standard output; to read it, set "+ShowStderrVariable+"=1", "server", o.config.Name)
 	})
 	o.mu.Lock()
 	defer o.mu.Unlock()
