@@ -68,14 +68,20 @@ type limits struct {
 type secret string
 
 type model struct {
-	Name            secret                    `json:"name,omitempty" jsonschema:"The provider's name for it; on Azure, the deployment."`
-	BaseURL         secret                    `json:"base_url,omitempty" jsonschema:"With neither this nor api_key, the model is at the worker's provider."`
-	APIKey          secret                    `json:"api_key,omitempty"`
-	AzureAPIVersion secret                    `json:"azure_api_version,omitempty" jsonschema:"Selects Azure OpenAI's routes and key header."`
-	Temperature     *float64                  `json:"temperature,omitempty"`
-	MaxTokens       int                       `json:"max_tokens,omitempty" jsonschema:"Bounds one answer."`
-	MaxTokensField  tokensField               `json:"max_tokens_field,omitempty" jsonschema:"The request field that carries max_tokens."`
-	Cap             *security.Confidentiality `json:"max_allowed_confidentiality,omitempty" jsonschema:"Anything higher reaches it only as a reference. The default is no limit."`
+	Name            secret                     `json:"name,omitempty" jsonschema:"The provider's name for it; on Azure, the deployment."`
+	BaseURL         secret                     `json:"base_url,omitempty" jsonschema:"With neither this nor api_key, the model is at the worker's provider."`
+	APIKey          secret                     `json:"api_key,omitempty"`
+	AzureAPIVersion secret                     `json:"azure_api_version,omitempty" jsonschema:"Selects Azure OpenAI's routes and key header."`
+	API             secret                     `json:"api,omitempty" jsonschema:"chat_completions or responses. The default goes by the name."`
+	ReasoningEffort secret                     `json:"reasoning_effort,omitempty" jsonschema:"A word that the provider knows, such as none, low or high."`
+	Timeout         time.Duration              `json:"timeout,omitempty" jsonschema:"Bounds one attempt at a reply. The default is 10m."`
+	ExtraBody       map[string]json.RawMessage `json:"extra_body,omitempty" jsonschema:"Fields that are added to every request."`
+	TextOnly        bool                       `json:"text_only,omitempty" jsonschema:"The model is sent no images."`
+	ShownBytes      int                        `json:"shown_bytes,omitempty" jsonschema:"How much of a long result it is shown at once. The default is 65536."`
+	Temperature     *float64                   `json:"temperature,omitempty"`
+	MaxTokens       int                        `json:"max_tokens,omitempty" jsonschema:"Bounds one answer."`
+	MaxTokensField  tokensField                `json:"max_tokens_field,omitempty" jsonschema:"The request field that carries max_tokens."`
+	Cap             *security.Confidentiality  `json:"max_allowed_confidentiality,omitempty" jsonschema:"Anything higher reaches it only as a reference. The default is no limit."`
 }
 
 type tokensField string

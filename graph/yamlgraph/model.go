@@ -2,6 +2,7 @@ package yamlgraph
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"strings"
 
@@ -19,6 +20,11 @@ func (b *builder) provider(at, name string) spec.Provider {
 	own := spec.Model{
 		Name: string(m.Name), BaseURL: string(m.BaseURL), APIKey: string(m.APIKey), AzureAPIVersion: string(m.AzureAPIVersion),
 		Temperature: m.Temperature, MaxTokens: m.MaxTokens, MaxTokensField: string(m.MaxTokensField),
+		API: string(m.API), ReasoningEffort: string(m.ReasoningEffort), Timeout: m.Timeout, TextOnly: m.TextOnly, ShownBytes: m.ShownBytes,
+	}
+	if m.ExtraBody != nil {
+		extra, _ := json.Marshal(m.ExtraBody) // The decoder wrote each value.
+		own.ExtraBody = string(extra)
 	}
 	if own == (spec.Model{}) {
 		return p // The worker's model, with a cap.
@@ -27,8 +33,12 @@ func (b *builder) provider(at, name string) spec.Provider {
 		b.at(join("models", name, "name"), "it is required, unless the model has only max_allowed_confidentiality")
 	}
 	// A variable that is still there was not read, or has been reported.
-	if own.BaseURL != "" && !strings.Contains(own.BaseURL, "${") && !b.faulty(join("models", name)) {
-		if err := client.Check(own); err != nil {
+	check := client.Check
+	if own.BaseURL == "" || strings.Contains(own.BaseURL, "${") {
+		check = client.CheckOptions
+	}
+	if !strings.Contains(own.API+own.ReasoningEffort, "${") && !b.faulty(join("models", name)) {
+		if err := check(own); err != nil {
 			b.at(join("models", name), "%v", err)
 		}
 	}
