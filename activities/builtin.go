@@ -1,9 +1,9 @@
 package activities
 
 import (
-	"context"
+	"bytes"
 	"encoding/json"
-	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +11,6 @@ import (
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
-	"github.com/weir/weir/security/guard"
 )
 
 // builtins are the tools for variables, as a model is told of them.
@@ -32,9 +31,22 @@ var builtins = []llm.Function{{
 		`"schema":{"type":"object","description":"A JSON Schema for the answer. Leave it out for text."}}}`),
 }}
 
+// builtinsFor returns the built-in tools that a conversation has a use for.
+func builtinsFor(t transcript) []llm.Function {
+	if !t.hasVariables() {
+		return nil
+	}
+	tools := slices.Clone(builtins)
+	if t.hasMessage(func(m wire.Message) bool { return m.Cut }) {
+		tools[0].Parameters = bytes.Replace(tools[0].Parameters, []byte(`"reason":`),
+			[]byte(`"offset":{"type":"integer","description":"The byte to start at, to read on in a long value."},"reason":`), 1)
+	}
+	return tools
+}
+
 // The built-in tools' arguments once their references have been expanded.
 var (
-	inspectArguments    = mustSchema(`{"type":"object","required":["variable_id"],"properties":{"variable_id":{},"reason":{"type":"string"}}}`)
+	inspectArguments    = mustSchema(`{"type":"object","required":["variable_id"],"properties":{"variable_id":{},"offset":{"type":"integer","minimum":0},"reason":{"type":"string"}}}`)
 	quarantineArguments = mustSchema(`{"type":"object","required":["prompt","variable_ids"],"properties":{` +
 		`"prompt":{"type":"string"},"variable_ids":{"type":"array"},"schema":{"type":"object"}}}`)
 )
@@ -90,64 +102,4 @@ func bracketIDs(written json.RawMessage) json.RawMessage {
 	}
 	bracketed, _ := json.Marshal(args) // Each part has just been decoded.
 	return bracketed
-}
-
-// answerSchema reads the schema that a model gives the quarantined one. It is nil for text.
-func answerSchema(given security.Value) (*spec.Schema, error) {
-	if given.IsNull() {
-		return nil, nil
-	}
-	// References can make validation take exponential time.
-	for s := range spec.Strings(given.JSON()) {
-		if strings.EqualFold(s, "$ref") {
-			return nil, errors.New("schema: must not use $ref")
-		}
-	}
-	schema, err := spec.ParseSchema(given.JSON())
-	if err != nil {
-		return nil, errors.New("schema: is not a JSON Schema")
-	}
-	return schema, nil
-}
-
-// quarantine makes one call to a model that has no tools and sees only the variables named.
-func (w *work) quarantine(ctx context.Context, inv *invocation) wire.Result {
-	provider := w.agent(ctx).Quarantined()
-	if !security.Cleared(provider.Cap, inv.label.Label()) { // A deploy lowered the cap between two attempts.
-		return failure(wire.Refused, "%s was blocked by policy: %s", spec.QuarantineTool, security.AboveCap)
-	}
-	schema, err := answerSchema(inv.args["schema"])
-	if err != nil {
-		return invalidArguments(inv.tool, err.Error())
-	}
-	prompt := inv.args["prompt"].String() + answerFormat(schema, false)
-	variables, _ := inv.args["variable_ids"].Items()
-	for _, v := range variables {
-		prompt += "\n\n" + w.fence("variable", v)
-	}
-	request := llm.Request{Messages: []wire.Message{
-		{Role: wire.SystemRole, Content: "Answer the request about the data that follows it. " + guard.Notice},
-		{Role: wire.UserRole, Content: prompt},
-	}}
-	if schema != nil {
-		request.Answer = schema.ForModel(nil, false)
-	}
-	at := security.Hop{Node: w.Node, Tool: spec.QuarantineTool}
-	label := inv.label.Through(at).Join(untrusted(at))
-	reply, r := w.complete(ctx, provider, request, inv.tool.Timeout, label)
-	if r.Failure != nil {
-		return r
-	}
-
-	answer := answerJSON(reply.Content, schema)
-	if schema != nil {
-		if answer, err = schema.Fit(answer); err != nil || spec.CheckSize(answer, spec.MaxResult) != nil {
-			r.Failure = failure(wire.Permanent, "the answer of %s does not fit the schema", spec.QuarantineTool).Failure
-			return r
-		}
-	}
-	if r = w.validateOutput(r, spec.QuarantineTool, answer, label); r.Failure == nil {
-		r.Value = new(w.keep(security.NewValue(answer, label)))
-	}
-	return r
 }

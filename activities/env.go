@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,8 +56,10 @@ func (e Env) modelFor(p spec.Provider) (spec.Model, bool) {
 	}
 	m := *own
 	m.BaseURL, m.APIKey, m.AzureAPIVersion, m.HTTPClient = e.Model.BaseURL, e.Model.APIKey, e.Model.AzureAPIVersion, e.Model.HTTPClient
-	if m.Name == "" {
-		m.Name = e.Model.Name
+	m.API, m.Timeout, m.ExtraBody = cmp.Or(m.API, e.Model.API), cmp.Or(m.Timeout, e.Model.Timeout), cmp.Or(m.ExtraBody, e.Model.ExtraBody)
+	m.ShownBytes = cmp.Or(m.ShownBytes, e.Model.ShownBytes)
+	if m.Name == "" { // It is the worker's own model.
+		m.Name, m.ReasoningEffort, m.TextOnly = e.Model.Name, cmp.Or(m.ReasoningEffort, e.Model.ReasoningEffort), m.TextOnly || e.Model.TextOnly
 	}
 	return m, true
 }

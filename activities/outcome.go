@@ -14,6 +14,7 @@ import (
 // has a value or a detail, so no source is a name that the model made up.
 func (p *prompt) showOutcome(ctx context.Context, call wire.ToolCall, o wire.Outcome, room int) {
 	var content string
+	var e excerpt
 	switch label := o.Label.Label(); {
 	case call.Name == spec.InspectTool && !security.Cleared(p.reader.Cap, label):
 		content = "Error: " + spec.InspectTool + " was blocked by policy: the variable is above your model's cap."
@@ -25,17 +26,21 @@ func (p *prompt) showOutcome(ctx context.Context, call wire.ToolCall, o wire.Out
 		if detail := p.detail(ctx, o); !detail.IsNull() {
 			content += "\n" + p.fence(call.Name, p.view(call.Name, false).Show(detail))
 		}
+		if o.Failure.Kind == wire.Invalid {
+			content += p.wrongNames(ctx, call)
+		}
 	default:
 		result, view := p.value(ctx, *o.Value), p.view(call.Name, hasSchema(call))
 		p.size += len(result.JSON())
+		whole := &result
 		if call.Name == spec.InspectTool {
-			result = view.Inspect(result)
+			e, whole = p.excerpt(view.Inspect(result), offsetOf(call)), nil
 		} else {
-			result = view.Show(result)
+			e = p.excerpt(view.Show(result), 0)
 		}
-		content = p.fence(call.Name, result)
+		content = p.fence(call.Name, e.part) + p.rest(e, whole)
 	}
-	p.Messages = append(p.Messages, wire.Message{Role: wire.ToolRole, CallID: call.ID, Content: content})
+	p.Messages = append(p.Messages, wire.Message{Role: wire.ToolRole, CallID: call.ID, Content: content, Images: e.images, Cut: e.cut()})
 }
 
 // hiddenOutcome answers a call whose end depends on data that the model may not

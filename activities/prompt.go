@@ -73,14 +73,19 @@ func (p *prompt) view(source string, typed bool) *security.Reader {
 
 // hide keeps a value as a variable, and returns what the model sees in its place.
 func (p *prompt) hide(v security.Value, label, source string, typed bool) json.RawMessage {
-	id := "var_" + wire.NewID()[:10]
-	p.Variables[id] = store.Variable{Value: v, Typed: typed}
 	placeholder, _ := json.Marshal(struct {
 		Variable string `json:"variable"`
 		Label    string `json:"label"`
 		Source   string `json:"source"`
-	}{"[" + id + "]", label, source}) // Strings always encode.
+	}{p.variable(store.Variable{Value: v, Typed: typed}), label, source}) // Strings always encode.
 	return placeholder
+}
+
+// variable keeps v, and returns its reference.
+func (p *prompt) variable(v store.Variable) string {
+	id := "var_" + wire.NewID()[:10]
+	p.Variables[id] = v
+	return "[" + id + "]"
 }
 
 // fence sets data apart from instructions. It scans only what is shown, so its
@@ -97,15 +102,20 @@ func (w *work) fence(source string, shown security.Value) string {
 // so it is fenced as data only if some of what is shown is untrusted.
 func (p *prompt) showInputs(inputs map[string]security.Value) {
 	var parts []string
+	first := wire.Message{Role: wire.UserRole}
 	for _, name := range sortedKeys(inputs) {
 		shown := p.view(name, false).Show(inputs[name])
-		switch {
-		case shown.IsNull():
-		case shown.Taint().Label().Integrity() == security.Trusted:
-			parts = append(parts, name+":\n"+shown.String())
-		default:
-			parts = append(parts, name+":\n"+p.fence(name, shown))
+		if shown.IsNull() {
+			continue
 		}
+		e := p.excerpt(shown, 0)
+		text := e.part.String()
+		if shown.Taint().Label().Integrity() != security.Trusted {
+			text = p.fence(name, e.part)
+		}
+		parts = append(parts, name+":\n"+text+p.rest(e, new(inputs[name])))
+		first.Images, first.Cut = append(first.Images, e.images...), first.Cut || e.cut()
 	}
-	p.Messages = append(p.Messages, wire.Message{Role: wire.UserRole, Content: strings.Join(parts, "\n\n")})
+	first.Content = strings.Join(parts, "\n\n")
+	p.Messages = append(p.Messages, first)
 }

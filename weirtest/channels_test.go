@@ -98,7 +98,7 @@ var randomIDs = regexp.MustCompile(`var_\w+|<<<(data|end) \w+`)
 
 func (p prober) reply(req request) (fakemodel.Reply, error) {
 	if req.quarantined {
-		asked := req.Messages[len(req.Messages)-1].Content
+		asked := req.Messages[1].Content
 		number, err := strconv.Atoi(fakemodel.Unfence(asked))
 		fields, digits := Args{}, ""
 		for i := range secretBits {

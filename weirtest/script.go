@@ -89,7 +89,7 @@ var varMark = regexp.MustCompile(`\[var#-?\d+`)
 
 func (s script) reply(req request) (fakemodel.Reply, error) {
 	if req.quarantined {
-		return s.quarantined(req.Messages[len(req.Messages)-1].Content)
+		return s.quarantined(req.Messages[1].Content)
 	}
 	if req.Turn() >= len(s) {
 		if req.node.Agent.Answer != nil {

@@ -39,8 +39,6 @@ type Request struct {
 	// Answer is an optional JSON Schema of the final answer. It is only a hint
 	// to some providers: the caller also states it in a message, and validates.
 	Answer json.RawMessage
-	// EarlierTokens is the InputTokens of the turn before, or zero.
-	EarlierTokens int
 }
 
 // Reply is the model's turn and its cost as the provider counts it.
@@ -81,7 +79,7 @@ func Complete(ctx context.Context, m spec.Model, req Request) (Reply, error) {
 	if len(reply.Message.Calls) == 0 {
 		reply.Answer, reply.Flaw = readAnswer(reply.Answer, req)
 	}
-	if truncated(req, reply.InputTokens) {
+	if reply.Message.InputTokens = reply.InputTokens; truncated(req.Messages, reply.InputTokens) {
 		reply.Warnings = append(reply.Warnings, warnTruncated)
 	}
 	return reply, nil

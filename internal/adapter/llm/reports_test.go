@@ -134,7 +134,7 @@ func TestDroppedContextIsWarnedOf(t *testing.T) {
 		{wire.ToolRole, 20_000, 4000, 0, false},
 	} {
 		p := newProvider(t, http.StatusOK, nil, fmt.Sprintf(`{"choices":[{"message":{"content":"ok"}}],"usage":{"prompt_tokens":%d}}`, c.tokens))
-		reply := p.complete(t, Request{Messages: []wire.Message{{Role: c.role, Content: strings.Repeat("x", c.bytes)}}, EarlierTokens: c.earlier})
+		reply := p.complete(t, Request{Messages: []wire.Message{{Role: wire.AssistantRole, InputTokens: c.earlier}, {Role: c.role, Content: strings.Repeat("x", c.bytes)}}})
 		if slices.Contains(reply.Warnings, warnTruncated) != c.want {
 			t.Errorf("%+v: got %v", c, reply.Warnings)
 		}

@@ -271,7 +271,7 @@ func TestRetriesBackOffAndHonourRetryAfter(t *testing.T) {
 				if refusals--; refusals < 0 {
 					return model.RoundTrip(r)
 				}
-				return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {retryAfter}}, Body: io.NopCloser(strings.NewReader(""))}, nil
+				return &http.Response{StatusCode: http.StatusServiceUnavailable, Header: http.Header{"Retry-After": {retryAfter}}, Body: io.NopCloser(strings.NewReader(""))}, nil
 			})
 			run := settle(t, start(activities.Env{Store: s, Model: settings, Graph: build(graph.Agent("a", "Answer."), graph.Limits{Turns: 1})}, 0, seed))
 			var waits []time.Duration

@@ -24,6 +24,12 @@ type Message struct {
 	CallID string `json:"call_id,omitempty"`
 	// Images are those that Content mentions by their ids.
 	Images []Image `json:"images,omitempty"`
+	// Cut says that Content has only a part of some value.
+	Cut bool `json:"cut,omitempty"`
+	// InputTokens is what the provider counted in the request that an assistant's
+	// message answers, and Warning is what the operator was told about that request.
+	InputTokens int    `json:"input_tokens,omitempty"`
+	Warning     string `json:"warning,omitempty"`
 	// Extra goes back only to the Chat Completions API.
 	Extra Extra `json:"extra,omitempty"`
 	// Items is an assistant's message with its reasoning, as the Responses API

@@ -91,6 +91,11 @@ func (m Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the body is not a chat completion request", http.StatusBadRequest)
 		return
 	}
+	for i, message := range req.Messages {
+		if len(message.MultiContent) > 0 { // Its text comes before its images.
+			req.Messages[i].Content = message.MultiContent[0].Text
+		}
+	}
 	reply := m(req)
 	choice := openai.ChatCompletionChoice{
 		Message:      openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: reply.Content},
