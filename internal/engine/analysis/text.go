@@ -99,13 +99,14 @@ func (s Sink) writeText(line func(string, ...any)) {
 	// Paths that need no attention share a line with others that have the same outcome.
 	var endings []string
 	sources := map[string][]string{}
-	for _, p := range s.Paths {
+	for i, p := range s.Paths {
 		ending, stopped := p.Why, len(p.Violations) > 0
 		switch {
 		case stopped && !p.Source.incidental():
-			way := strings.Join(append([]string{p.Source.String()}, p.Via...), " > ")
-			line("  from %s (%s): %s, for %s", way, p.Label, p.Outcome, kinds(p.Violations))
-			line("    %s", p.Why)
+			if ways := s.waysLike(i); ways != "" {
+				line("  from %s (%s): %s, for %s", ways, p.Label, p.Outcome, kinds(p.Violations))
+				line("    %s", p.Why)
+			}
 			continue
 		case stopped:
 			ending = p.Outcome.String() + ", since that text is untrusted"
@@ -122,6 +123,30 @@ func (s Sink) writeText(line func(string, ...any)) {
 	for _, ending := range endings {
 		line("  from %s: %s", strings.Join(sources[ending], ", "), ending)
 	}
+}
+
+// maxAlike is how many stopped paths with the same explanation each get lines of their own.
+const maxAlike = 3
+
+// waysLike names the way that path i takes. Where many paths are alike, as with
+// all the tools of one server, the first names them all, and the rest get "".
+func (s Sink) waysLike(i int) string {
+	way := func(p Path) string { return strings.Join(append([]string{p.Source.String()}, p.Via...), " > ") }
+	p := s.Paths[i]
+	var ways []string
+	first := i
+	for j, other := range s.Paths {
+		if !other.Source.incidental() && other.Label == p.Label && other.Outcome == p.Outcome && other.Why == p.Why && kinds(other.Violations) == kinds(p.Violations) {
+			ways, first = append(ways, way(other)), min(first, j)
+		}
+	}
+	switch {
+	case len(ways) <= maxAlike:
+		return way(p)
+	case first == i:
+		return strings.Join(ways, ", ")
+	}
+	return ""
 }
 
 func kinds(violations []security.Violation) string {
