@@ -10,5 +10,7 @@ decls:
   (*encoding/json.Decoder).Decode: false
   # Its keys are sorted before they are used.
   (*github.com/weir/weir/internal/engine/interp.call).arguments: false
+  # Its keys are sorted before they are used.
+  (github.com/weir/weir/internal/engine/spec.Selector).Paths: false
   # It joins labels, which gives the same in any order.
   (github.com/weir/weir/internal/engine/wire.Task).ArgumentLabel: false
