@@ -3,10 +3,10 @@ package starter
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/security"
 )
 
@@ -58,7 +58,9 @@ func (c *Client) record(ctx context.Context, id string) (wire.Run, error) {
 
 // An AuditRecord is one decision about one call.
 type AuditRecord struct {
-	Run   string `json:"run"`
+	Run string `json:"run"`
+	// Key tells apart runs with the same id. See [Run.Key].
+	Key   string `json:"key,omitempty"`
 	Graph string `json:"graph"`
 	// Caller is the HTTP client that started the run, if one did.
 	Caller string `json:"caller,omitempty"`
@@ -91,18 +93,20 @@ type Decider struct {
 	Note     string `json:"note,omitempty"`
 }
 
-// Audit returns the records made since a time, of one run or, with an empty id, of all.
+// Audit returns the records made since a time: of every run that has had the id,
+// of the one run with that key or, with an empty id, of all runs.
 func (c *Client) Audit(ctx context.Context, id string, since time.Time) ([]AuditRecord, error) {
-	var only wire.Run
-	var err error
-	if id != "" {
-		if only, err = c.record(ctx, id); err != nil {
-			return nil, err
-		}
-	}
-	rows, err := c.store().Audit(ctx, only.Key, since)
+	wanted, err := c.audited(ctx, id)
 	if err != nil {
 		return nil, err
+	}
+	var rows []store.Keyed[wire.Audit]
+	for _, r := range wanted {
+		more, err := c.store().Audit(ctx, r.Key, since)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, more...)
 	}
 	runs, records := map[string]wire.Run{}, []AuditRecord{}
 	for _, row := range rows {
@@ -113,7 +117,7 @@ func (c *Client) Audit(ctx context.Context, id string, since time.Time) ([]Audit
 		}
 		a := row.Doc
 		record := AuditRecord{
-			Run: r.ID, Graph: r.Graph, Caller: r.Caller, Seq: a.Seq, Time: a.Time, Node: a.Node, Tool: a.Tool, Call: a.Call, Policy: a.Policy,
+			Run: r.ID, Key: row.Key, Graph: r.Graph, Caller: r.Caller, Seq: a.Seq, Time: a.Time, Node: a.Node, Tool: a.Tool, Call: a.Call, Policy: a.Policy,
 			Context: a.Context, Label: a.Label, Violations: append([]security.Violation{}, a.Violations...), Check: a.Check,
 			Outcome: string(a.Outcome), Decider: Decider(a.Decider), Arguments: map[string]json.RawMessage{},
 		}
@@ -125,34 +129,14 @@ func (c *Client) Audit(ctx context.Context, id string, since time.Time) ([]Audit
 	return records, nil
 }
 
-// Forget erases the content of a run that has ended: its input, transcripts,
-// arguments and results. Its steps and audit records stay, and so may public
-// values of up to 1 KiB, which Temporal's history holds too.
-func (c *Client) Forget(ctx context.Context, id string) error {
-	r, err := c.find(ctx, id)
-	if err != nil {
-		return err
+// audited returns the runs that an id or a key stands for. A run without a key stands for all.
+func (c *Client) audited(ctx context.Context, id string) ([]wire.Run, error) {
+	if id == "" {
+		return []wire.Run{{}}, nil
 	}
-	if !r.Status.Closed() {
-		return fmt.Errorf("%w: %s is %s; cancel it, or let it end, before forgetting it", ErrState, id, r.Status)
+	if runs, err := c.store().RunsByID(ctx, id); err != nil || len(runs) > 0 {
+		return runs, err
 	}
-	_, err = c.forget(ctx, id, r.Updated.Add(time.Second))
-	return err
-}
-
-// ForgetBefore is [Client.Forget] for every run that ended before t. It returns their ids.
-func (c *Client) ForgetBefore(ctx context.Context, t time.Time) ([]string, error) {
-	return c.forget(ctx, "", t)
-}
-
-func (c *Client) forget(ctx context.Context, id string, before time.Time) ([]string, error) {
-	runs, err := c.store().Closed(ctx, id, before)
-	if err != nil {
-		return nil, err
-	}
-	ids := make([]string, len(runs))
-	for i, r := range runs {
-		ids[i] = r.ID
-	}
-	return ids, c.store().Forget(ctx, runs)
+	r, err := c.record(ctx, id)
+	return []wire.Run{r}, err
 }

@@ -47,6 +47,12 @@ func (c *Client) Resume(ctx context.Context, id string, how Resumption) error {
 		return fmt.Errorf("%w: %s is %s, not stalled", ErrState, id, family[0].Status)
 	}
 	r := family[at]
+	if store.IsLost(r) {
+		if r = c.reconcile(ctx, r); store.IsLost(r) {
+			return lostError(r)
+		}
+		return nil // Temporal has it again, which ends the stall.
+	}
 	var ids, choices []string
 	for _, s := range r.Stalls {
 		choices = append(choices, s.ID+" ("+s.Node+")")
@@ -96,6 +102,8 @@ func (c *Client) Cancel(ctx context.Context, id string) error {
 	temporal, _, err := c.Temporal()
 	if err != nil {
 		return err
+	} else if store.IsLost(r) {
+		return lostError(r)
 	}
-	return ended(id, temporal.CancelWorkflow(ctx, id, ""))
+	return c.unreachable(ctx, id, temporal.CancelWorkflow(ctx, r.ID, ""))
 }

@@ -5,11 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
-
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
@@ -31,7 +27,10 @@ const (
 
 // A Run is one run of a graph.
 type Run struct {
-	ID     string `json:"id"`
+	ID string `json:"id"`
+	// Key is the id that Temporal gave its first execution. It can stand for ID
+	// anywhere, and tells apart runs that Temporal's own tools gave the same ID.
+	Key    string `json:"key,omitempty"`
 	Graph  string `json:"graph"`
 	Status Status `json:"status"`
 	// Label combines every label in the run.
@@ -75,13 +74,25 @@ type Stall struct {
 	Reason Failure `json:"reason"`
 }
 
-// Run returns the latest run with the given id, as it is now.
+// Run returns the latest run with the given id, as it is now. A start that was
+// refused does not count, if an earlier run has the id.
 func (c *Client) Run(ctx context.Context, id string) (Run, error) {
 	r, err := c.find(ctx, id)
 	if err != nil {
 		return Run{}, err
 	}
 	return c.resolveRun(ctx, r)
+}
+
+// SameID lists the other runs that have a run's id, oldest first, as [Client.Runs] does.
+func (c *Client) SameID(ctx context.Context, run Run) (others []Run, err error) {
+	records, err := c.store().RunsByID(ctx, run.ID)
+	for _, r := range records {
+		if r.Key != run.Key {
+			others = append(others, summarise(r, func(wire.Handle) string { return "" }))
+		}
+	}
+	return others, err
 }
 
 // A Filter narrows a list of runs. Its zero value lists all.
@@ -154,55 +165,13 @@ func (c *Client) find(ctx context.Context, id string) (wire.Run, error) {
 	return r, fmt.Errorf("run %q: %w; weir runs lists them", id, ErrNotFound)
 }
 
-// reconcile closes the record of a run whose workflow was ended from outside,
-// and so could not do that itself. When in doubt it changes nothing.
-func (c *Client) reconcile(ctx context.Context, r wire.Run) wire.Run {
-	if r.ID == "" || r.Status.Closed() || c.config.Temporal == nil {
-		return r
-	}
-	bounded, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	d, err := c.config.Temporal.DescribeWorkflowExecution(bounded, r.ID, "")
-	info := d.GetWorkflowExecutionInfo()
-	status := info.GetStatus()
-	if err != nil || info.GetFirstRunId() != r.Key || status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING || status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
-		return r
-	}
-	if latest, err := c.store().RunByKey(ctx, r.Key); err == nil {
-		r = latest
-	} else if !errors.Is(err, store.ErrNotFound) {
-		return r
-	}
-	pending, err := c.store().Pending(ctx, r.Key, store.Page{})
-	if err != nil || r.Status.Closed() {
-		return r
-	}
-	const last = 1 << 30 // Above any version that a late activity could still write.
-	r.Status, r.Stalls, r.Callees, r.Delay, r.Version, r.Updated = Failed, nil, nil, "", last, time.Now().UTC()
-	r.Failure = &wire.Failure{Kind: wire.Permanent, Message: "its workflow ended in Temporal as " + strings.ToLower(status.String()) + ", and nothing was compensated; see its history there"}
-	journal := &wire.Journal{Run: &r}
-	for _, a := range pending {
-		a.Doc.Status, a.Doc.Version = wire.Withdrawn, last
-		journal.Approvals = append(journal.Approvals, a.Doc)
-	}
-	_ = c.store().Record(ctx, r.Key, journal) // The next reader tries again.
-	return r
-}
-
 // signal sends a signal to a run that must still be open.
 func (c *Client) signal(ctx context.Context, id, name string, payload any) error {
 	temporal, _, err := c.Temporal()
 	if err != nil {
 		return err
 	}
-	return ended(id, temporal.SignalWorkflow(ctx, id, "", name, payload))
-}
-
-func ended(id string, err error) error {
-	if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
-		return fmt.Errorf("%w: %s has ended", ErrState, id)
-	}
-	return err
+	return c.unreachable(ctx, id, temporal.SignalWorkflow(ctx, id, "", name, payload))
 }
 
 func (c *Client) resolveRun(ctx context.Context, r wire.Run) (Run, error) {
@@ -224,7 +193,7 @@ func summarise(r wire.Run, detail func(wire.Handle) string) Run {
 		}
 		return out
 	}
-	run := Run{ID: r.ID, Graph: r.Graph, Status: r.Status, Label: r.Label, Callees: r.Callees, Delay: r.Delay, Caller: r.Caller, Started: r.Started, Updated: r.Updated}
+	run := Run{ID: r.ID, Key: r.Key, Graph: r.Graph, Status: r.Status, Label: r.Label, Callees: r.Callees, Delay: r.Delay, Caller: r.Caller, Started: r.Started, Updated: r.Updated}
 	if r.Failure != nil {
 		run.Error = new(failure(*r.Failure))
 	}

@@ -22,7 +22,7 @@ import (
 // A StartOption changes how a run is started.
 type StartOption func(*wire.Start)
 
-// ID gives a run its id, instead of a random one. Starting the same id again fails with [ErrExists].
+// ID gives a run its id, in printable ASCII, instead of a random one. Starting the same id again fails with [ErrExists].
 func ID(id string) StartOption { return func(s *wire.Start) { s.ID = id } }
 
 // TaskQueue starts a run on the given queue, instead of the one where the graph was last hosted.
@@ -91,15 +91,22 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 		o(&start)
 	}
 	id := cmp.Or(start.ID, g.Name()+"-"+wire.NewID())
+	if err := wire.CheckID(id); err != nil {
+		return "", fmt.Errorf("%w: a run's id %w", ErrInvalid, err)
+	}
 	exists := fmt.Errorf("%w: %s", ErrExists, id)
 	// The store remembers a run for longer than Temporal does.
 	if _, err := c.store().Run(ctx, id); !errors.Is(err, store.ErrNotFound) {
 		return "", cmp.Or(err, exists)
 	}
 
+	// While Temporal is down, no input is stored.
+	if _, err := temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); down(err) {
+		return "", fmt.Errorf("start %s: %w", id, err)
+	}
 	row, err := store.NewRow(&store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer}})
 	if err == nil {
-		err = c.store().Record(ctx, store.Staging(id), nil, row)
+		err = c.store().Stage(ctx, id, row)
 	}
 	if err != nil {
 		return "", err
@@ -115,7 +122,9 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	if _, taken := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); taken {
 		return "", errors.Join(exists, c.store().Unstage(ctx, id, row.ID))
 	} else if err != nil {
-		return "", fmt.Errorf("start %s: %w", id, err)
+		marking, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		return "", errors.Join(fmt.Errorf("start %s: %w", id, err), c.store().StartFailed(marking, id, row.ID))
 	}
 
 	// Store the run now, so that it is listed before a worker begins it. The worker writes it again.
@@ -125,6 +134,13 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	}
 	_ = c.store().Record(ctx, run.Key, &wire.Journal{Run: run})
 	return id, nil
+}
+
+// down reports whether an error means that Temporal does not answer, and not that it refuses the question.
+func down(err error) bool {
+	_, unavailable := errors.AsType[*serviceerror.Unavailable](err)
+	_, late := errors.AsType[*serviceerror.DeadlineExceeded](err)
+	return unavailable || late
 }
 
 // Graph returns the declarations of a graph that some worker has hosted, for a

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/weir/weir/activities"
 	"github.com/weir/weir/internal/engine/wire"
@@ -157,9 +158,13 @@ func (c Config) deliver(ctx context.Context, n Notice) error {
 		err = c.Notify(ctx, n)
 	}
 	meters().notices.Add(ctx, 1, with("graph", n.Graph, "type", string(n.Type), "delivered", fmt.Sprint(err == nil)))
-	if err != nil {
-		c.Logger.WarnContext(ctx, "a notice was not delivered, and will be tried again", "graph", n.Graph, "run", n.Run, "notice", n.ID, "error", err)
-		return errNotDelivered
+	if err == nil {
+		return nil
+	} else if errors.Is(err, errGone) {
+		c.Logger.ErrorContext(ctx, "a notice was dropped", "graph", n.Graph, "run", n.Run, "notice", n.ID, "error", err)
+		return temporal.NewNonRetryableApplicationError(errNotDelivered.Error(), "gone", nil)
 	}
-	return nil
+	c.Logger.WarnContext(ctx, "a notice was not delivered, and will be tried again", "graph", n.Graph, "run", n.Run, "notice", n.ID, "error", err)
+	later, _ := errors.AsType[retryAfterError](err) // A zero wait leaves it to the retry policy.
+	return temporal.NewApplicationErrorWithOptions(errNotDelivered.Error(), "", temporal.ApplicationErrorOptions{NextRetryDelay: later.wait})
 }

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/local"
@@ -21,10 +22,31 @@ import (
 // webhookTimeout is below the time that one attempt at a notice has.
 const webhookTimeout = 15 * time.Second
 
+// maxRetryAfter keeps one answer from silencing a worker for long.
+const maxRetryAfter = time.Hour
+
+var errGone = errors.New("the webhook answered 410 Gone, so this worker sends it nothing more; mend the address, and restart the worker")
+
+// A retryAfterError is a failed delivery that is to be tried again only after a wait.
+type retryAfterError struct {
+	error
+	wait time.Duration
+}
+
+// retryAfter reads a Retry-After header, which is a number of seconds or a date.
+func retryAfter(header string) time.Duration {
+	if at, err := http.ParseTime(header); err == nil {
+		return min(time.Until(at), maxRetryAfter)
+	}
+	seconds, _ := strconv.ParseUint(header, 10, 32) // It is zero if malformed, and the largest value if too large.
+	return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+}
+
 // Webhook returns a Config.Notify that posts each notice as JSON, signed as
 // the Standard Webhooks specification says. The secret is 24 to 64 random bytes
 // in base64, with or without the prefix whsec_. Only a 2xx answer counts as
-// delivered, and redirects are not followed.
+// delivered, and redirects are not followed. After a Retry-After nothing is sent
+// for that long, up to an hour. After 410 Gone the function sends nothing more.
 func Webhook(address, secret string) (func(context.Context, Notice) error, error) {
 	// No error quotes the address: those of chat services are secrets.
 	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
@@ -38,7 +60,14 @@ func Webhook(address, secret string) (func(context.Context, Notice) error, error
 		Timeout:       webhookTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
+	var gone atomic.Bool
+	var notBefore atomic.Int64 // In Unix nanoseconds.
 	return func(ctx context.Context, n Notice) error {
+		if gone.Load() {
+			return errGone
+		} else if wait := time.Until(time.Unix(0, notBefore.Load())); wait > 0 {
+			return retryAfterError{errors.New("the webhook has asked for a pause"), wait}
+		}
 		body, err := json.Marshal(n)
 		if err != nil {
 			return err
@@ -58,10 +87,18 @@ func Webhook(address, secret string) (func(context.Context, Notice) error, error
 			return fmt.Errorf("reach the webhook: %w", errors.Unwrap(err))
 		}
 		defer resp.Body.Close()
-		if resp.StatusCode/100 != 2 {
-			return fmt.Errorf("the webhook answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+		if resp.StatusCode/100 == 2 {
+			return nil
+		} else if resp.StatusCode == http.StatusGone {
+			gone.Store(true)
+			return errGone
 		}
-		return nil
+		err = fmt.Errorf("the webhook answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+		if wait := retryAfter(resp.Header.Get("Retry-After")); wait > 0 {
+			notBefore.Store(time.Now().Add(wait).UnixNano())
+			return retryAfterError{err, wait}
+		}
+		return err
 	}, nil
 }
 

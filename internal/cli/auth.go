@@ -73,6 +73,7 @@ func (c *authCommands) serve() *cobra.Command {
 	}
 	options.Flags(cmd.Flags(), "127.0.0.1:8081")
 	cmd.Flags().StringVar(&config.URL, "url", "", "the `URL` at which clients reach it, for its metadata (default: that of each request)")
+	cmd.Flags().StringVar(&config.API, "api", "", "the `URL` of the graphs' HTTP API, so that a client may ask for the resource URL/GRAPH")
 	cmd.Flags().DurationVar(&config.TokenLifetime, "token-lifetime", 0, "how long tokens and grants last, from 1s to 1h (default 15m)")
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // A check may name a time zone, and a small image has none.
 
 	"go.temporal.io/sdk/worker"
 )

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
@@ -29,14 +31,20 @@ const backendTimeout = 20 * time.Second
 
 // A Gateway serves one graph to callers whose tokens have been verified.
 type Gateway struct {
-	Graph  *spec.Graph
+	Graph *spec.Graph
+	// Limits are set before the first request.
+	Limits Limits
+
 	public graph.Any
 	client *starter.Client
 	store  *store.Store
+	rates  rates
 }
 
 // New returns the gateway of g.
-func New(c *starter.Client, g graph.Any) *Gateway { return &Gateway{spec.Of(g), g, c, store.Of(c)} }
+func New(c *starter.Client, g graph.Any) *Gateway {
+	return &Gateway{Graph: spec.Of(g), public: g, client: c, store: store.Of(c), rates: rates{limiters: map[string]*rate.Limiter{}}}
+}
 
 var errNoRun = problem.New(http.StatusNotFound, "there is no such run")
 

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
@@ -37,6 +39,9 @@ func (g *Gateway) Start(ctx context.Context, caller token.Caller, r Request) (st
 	if len(r.Key) > maxKey {
 		return "", problem.New(http.StatusBadRequest, fmt.Sprintf("an Idempotency-Key may be %d bytes", maxKey))
 	}
+	if err := g.limitRate(caller.Subject); err != nil {
+		return "", err
+	}
 	input, _, err := g.Graph.Accept(r.Input)
 	if err != nil {
 		return "", refusal(err)
@@ -52,7 +57,12 @@ func (g *Gateway) Start(ctx context.Context, caller token.Caller, r Request) (st
 	id := g.Graph.Name + "-" + wire.NewID()
 	if r.Key != "" {
 		id = g.Graph.Name + "-" + wire.Digest(caller.Subject, r.Key)[:24]
-		if same, err := g.store.Reserve(ctx, id, wire.Digest(id, cmp.Or(r.Labels...), string(input))); err != nil {
+	}
+	if err := g.limitOpenRuns(ctx, caller.Subject, id); err != nil {
+		return "", err
+	}
+	if r.Key != "" {
+		if same, err := g.store.Reserve(ctx, id, g.digest(id, r)); err != nil {
 			return "", err
 		} else if !same {
 			return "", problem.New(http.StatusConflict, "this Idempotency-Key was used with another request, or its run has been forgotten; use a new key")
@@ -69,6 +79,22 @@ func (g *Gateway) Start(ctx context.Context, caller token.Caller, r Request) (st
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
+}
+
+// digest stands for a valid request. Digests are stored, so the form in which
+// the input goes into one is fixed, whatever form the run gets it in.
+func (g *Gateway) digest(id string, r Request) string {
+	input, _ := text.Decode(r.Input) // It has been accepted.
+	var fields map[string]json.RawMessage
+	if schema := g.Graph.Input.Schema; schema != nil && json.Unmarshal(input, &fields) == nil && fields != nil {
+		for _, name := range schema.Fields() {
+			if string(fields[name]) == "null" && !slices.Contains(schema.Required(), name) {
+				delete(fields, name)
+			}
+		}
+		input, _ = json.Marshal(fields) // It has just been decoded.
+	}
+	return wire.Digest(id, cmp.Or(r.Labels...), string(input))
 }
 
 // readLabels returns what the caller says of its input, or nil if it says

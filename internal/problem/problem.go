@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 )
 
 // Problem is an HTTP error.
@@ -15,6 +16,8 @@ type Problem struct {
 	Detail string `json:"detail,omitempty"`
 	// Errors names each field of an invalid request.
 	Errors []Field `json:"errors,omitempty"`
+	// RetryAfter is how long to wait before the request may succeed, where that is known.
+	RetryAfter time.Duration `json:"-"`
 }
 
 // Field says what is wrong with one field of a request.
@@ -36,7 +39,7 @@ func Write(w http.ResponseWriter, status int, detail string, fields ...Field) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	// A failed write means that the client has gone.
-	_ = json.NewEncoder(w).Encode(Problem{http.StatusText(status), status, detail, fields})
+	_ = json.NewEncoder(w).Encode(Problem{Title: http.StatusText(status), Status: status, Detail: detail, Errors: fields})
 }
 
 // Read returns the problem in a response. A body that is not a problem

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 )
 
@@ -51,7 +52,7 @@ type Row struct {
 
 // NewRow encodes a blob under a random id.
 func NewRow(blob *Blob) (Row, error) {
-	doc, err := json.Marshal(blob)
+	doc, err := text.Marshal(blob)
 	return Row{wire.NewID(), doc}, err
 }
 
@@ -68,7 +69,7 @@ func (s *Store) Get(ctx context.Context, run, id string) (*Blob, int, error) {
 		return nil, 0, err
 	}
 	var blob Blob
-	return &blob, len(row.Doc), json.Unmarshal(row.Doc, &blob)
+	return &blob, len(row.Doc), json.Unmarshal(text.Unescape(row.Doc), &blob) // The first release stored escapes.
 }
 
 // Resolve returns the value behind a handle of the given run.
@@ -84,19 +85,4 @@ func (s *Store) Resolve(ctx context.Context, run string, h wire.Handle) (securit
 		return h.Value, ErrNotFound
 	}
 	return *blob.Value, nil
-}
-
-// Staging returns the key that holds input for the workflow id until its run has a key.
-func Staging(id string) string { return "staged " + id }
-
-// Adopt moves staged input to the run that was started with it.
-func (s *Store) Adopt(ctx context.Context, id, ref, run string) error {
-	return s.write(ctx, func(b *batch) {
-		b.exec(`UPDATE weir_blobs SET run = $1 WHERE run = $2 AND id = $3`, run, Staging(id), ref)
-	})
-}
-
-// Unstage erases staged input with which no run was started.
-func (s *Store) Unstage(ctx context.Context, id, ref string) error {
-	return s.write(ctx, func(b *batch) { b.exec(`DELETE FROM weir_blobs WHERE run = $1 AND id = $2`, Staging(id), ref) })
 }

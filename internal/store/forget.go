@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/pressly/goose/v3"
@@ -26,7 +27,7 @@ func (s *Store) Forget(ctx context.Context, runs []wire.Run) error {
 			b.exec(`DELETE FROM weir_blobs WHERE run = $1`, r.Key)
 			// A run that never began left its input staged. So may a newer one with the same id.
 			b.exec(`DELETE FROM weir_blobs WHERE run = $1 AND NOT EXISTS
-				(SELECT 1 FROM weir_runs WHERE id = $2 AND status IN ('running', 'waiting', 'stalled'))`, Staging(r.ID), r.ID)
+				(SELECT 1 FROM weir_runs WHERE id = $2 AND `+isOpen+`)`, Staging(r.ID), r.ID)
 			b.exec(`UPDATE weir_requests SET digest = '' WHERE id = $1`, r.ID)
 		})
 		if err != nil {
@@ -36,7 +37,43 @@ func (s *Store) Forget(ctx context.Context, runs []wire.Run) error {
 	if s.dialect != goose.DialectSQLite3 {
 		return nil
 	}
-	// The erased pages are still in the write-ahead log.
-	_, err := s.db.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
-	return err
+	return s.emptyLog(ctx)
+}
+
+// ForgetRequests erases the digests of requests that started no run.
+func (s *Store) ForgetRequests(ctx context.Context) error {
+	return s.write(ctx, func(b *batch) {
+		b.exec(`DELETE FROM weir_requests WHERE NOT EXISTS (SELECT 1 FROM weir_runs r WHERE r.id = weir_requests.id)
+			AND NOT EXISTS (SELECT 1 FROM weir_blobs b WHERE b.run = 'staged ' || weir_requests.id)`)
+	})
+}
+
+// ErrStillInLog says that erased content can still be read from SQLite's files.
+var ErrStillInLog = errors.New("the content has left the store's tables, but not yet SQLite's files, since another program is reading them; when that has finished, forget again")
+
+// logPatience is how long emptyLog tries.
+var logPatience = 10 * time.Second
+
+// emptyLog overwrites the erased pages, and empties SQLite's write-ahead log, which
+// still holds them. Each attempt is short, since it keeps writers waiting.
+func (s *Store) emptyLog(ctx context.Context) (err error) {
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		_, restored := conn.ExecContext(context.WithoutCancel(ctx), `PRAGMA `+busyTimeout)
+		err = errors.Join(err, restored, conn.Close())
+	}()
+	if _, err := conn.ExecContext(ctx, `PRAGMA busy_timeout(200)`); err != nil {
+		return err
+	}
+	for end := time.Now().Add(logPatience); ; time.Sleep(200 * time.Millisecond) {
+		var busy, pages, moved int
+		if err := conn.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &pages, &moved); err != nil || busy == 0 {
+			return err
+		} else if time.Now().After(end) {
+			return ErrStillInLog
+		}
+	}
 }

@@ -43,6 +43,7 @@ func (b *batch) journal(run string, j *wire.Journal) (fresh wire.Journal) {
 		WHERE weir_runs.version < excluded.version`,
 		run, r.ID, r.Graph, string(r.Status), r.Version, r.Started.UnixMicro(), r.Updated.UnixMicro(), b.doc(r)) {
 		fresh.Run = r
+		b.found(run) // The write has cleared any mark that the run was lost.
 	}
 	for _, step := range j.Steps {
 		if 0 < b.exec(`INSERT INTO weir_steps (run, seq, doc) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run, step.Seq, b.doc(step)) {
@@ -65,18 +66,6 @@ func (b *batch) journal(run string, j *wire.Journal) (fresh wire.Journal) {
 	return fresh
 }
 
-// Run returns the latest run with the given workflow id.
-func (s *Store) Run(ctx context.Context, id string) (wire.Run, error) {
-	row, err := one[wire.Run](ctx, s, `SELECT run, doc FROM weir_runs WHERE id = $1 ORDER BY started DESC LIMIT 1`, id)
-	return row.Doc, err
-}
-
-// RunByKey returns the run with the given key.
-func (s *Store) RunByKey(ctx context.Context, key string) (wire.Run, error) {
-	row, err := one[wire.Run](ctx, s, `SELECT run, doc FROM weir_runs WHERE run = $1`, key)
-	return row.Doc, err
-}
-
 // A Page is a stretch of a list. A zero Limit means all the rest.
 type Page struct{ Offset, Limit int }
 
@@ -85,12 +74,6 @@ func (p Page) limit() int64 {
 		return math.MaxInt32
 	}
 	return int64(p.Limit)
-}
-
-// Runs lists runs, newest first. An empty graph or status means any.
-func (s *Store) Runs(ctx context.Context, graph string, status wire.Status, page Page) ([]wire.Run, error) {
-	return docs(list[wire.Run](ctx, s, `SELECT run, doc FROM weir_runs WHERE $1 IN ('', graph) AND $2 IN ('', status)
-		ORDER BY started DESC LIMIT $3 OFFSET $4`, graph, string(status), page.limit(), page.Offset))
 }
 
 // Steps returns a run's steps after the given one, in order. Some may be missing

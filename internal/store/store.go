@@ -18,7 +18,6 @@ import (
 	"sync"
 	"time"
 
-	_ "github.com/jackc/pgx/v5/stdlib" // The driver "pgx".
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
 	_ "modernc.org/sqlite" // The driver "sqlite".
@@ -26,6 +25,9 @@ import (
 
 // Memory is the location of a store that lasts until it is closed.
 const Memory = ":memory:"
+
+// busyTimeout is how long SQLite waits for another process's write.
+const busyTimeout = "busy_timeout(30000)"
 
 // ErrNotFound is returned for a row that does not exist.
 var ErrNotFound = errors.New("not in the store")
@@ -41,8 +43,8 @@ type Store struct {
 	writer sync.Mutex
 }
 
-// Open opens the store at a postgres:// URL or an SQLite file's path, and
-// brings its tables up to date.
+// Open opens the store at a postgres:// URL, at PostgreSQL's "host=… dbname=…", or
+// at an SQLite file's path, and brings its tables up to date.
 func Open(ctx context.Context, location string) (*Store, error) {
 	s, err := connect(location)
 	if err != nil {
@@ -65,12 +67,14 @@ func connect(location string) (*Store, error) {
 	switch {
 	case location == "":
 		return nil, errors.New("no location is given: name a postgres:// URL or an SQLite file")
-	case isURL && scheme != "postgres" && scheme != "postgresql":
+	case isURL && (scheme == "postgres" || scheme == "postgresql"), keywords.MatchString(location):
+		return dialPostgres(location)
+	case isURL && !strings.ContainsAny(scheme, "=@"):
 		return nil, fmt.Errorf("%.20s:// is not supported: name a postgres:// URL or an SQLite file", scheme)
-	case isURL:
-		return dial("pgx", location, goose.DialectPostgres, 16)
+	case isURL || otherAddress.MatchString(location):
+		return nil, errors.New("its location looks like a database's address, in a form that is not supported: write postgres://USER:PASSWORD@HOST/DATABASE")
 	case location == Memory:
-		return dial("sqlite", Memory, goose.DialectSQLite3, 1)
+		return dialSQLite(Memory, 1)
 	}
 	path, err := filepath.Abs(location)
 	if err != nil {
@@ -85,19 +89,23 @@ func connect(location string) (*Store, error) {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	options := url.Values{"_txlock": {"immediate"}, "_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)"}}
+	options := url.Values{"_txlock": {"immediate"}, "_pragma": {busyTimeout, "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)"}}
 	source := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options.Encode()}
-	return dial("sqlite", source.String(), goose.DialectSQLite3, 8)
+	return dialSQLite(source.String(), 8)
 }
 
-func dial(driver, source string, dialect goose.Dialect, connections int) (*Store, error) {
-	db, err := sql.Open(driver, source)
+func dialSQLite(source string, connections int) (*Store, error) {
+	db, err := sql.Open("sqlite", source)
 	if err != nil {
 		return nil, err
 	}
+	return newStore(db, goose.DialectSQLite3, connections), nil
+}
+
+func newStore(db *sql.DB, dialect goose.Dialect, connections int) *Store {
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	return &Store{db: db, dialect: dialect}, nil
+	return &Store{db: db, dialect: dialect}
 }
 
 func (s *Store) migrate(ctx context.Context) error {
@@ -126,9 +134,6 @@ func (s *Store) migrate(ctx context.Context) error {
 	}
 	return err
 }
-
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
 
 // Close closes the store.
 func (s *Store) Close() error { return s.db.Close() }
@@ -170,6 +175,7 @@ func (s *Store) write(ctx context.Context, fill func(*batch)) error {
 	b := &batch{ctx: ctx, tx: tx}
 	if fill(b); b.err != nil {
 		_ = tx.Rollback() // The first error is the one that matters.
+		s.leaveStandby(b.err)
 		return b.err
 	}
 	return tx.Commit()

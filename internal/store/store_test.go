@@ -74,7 +74,7 @@ func open(t *testing.T, location string) *Store {
 	return s
 }
 
-func text(s string) Row {
+func textRow(s string) Row {
 	return must(NewRow(&Blob{Value: new(security.Text(s, security.Taint{}))}))
 }
 
@@ -164,7 +164,7 @@ func TestAClaimKeepsItsResult(t *testing.T) {
 		ok(t, s.Settle(ctx, "run", "call", 0, failure, nil))
 		equal(t, "after a late failure of the round before", saved(), nil)
 
-		row := text("paid")
+		row := textRow("paid")
 		ok(t, s.Settle(ctx, "run", "call", 0, wire.Result{Value: &wire.Handle{Ref: row.ID}}, []Row{row}))
 		ok(t, s.Settle(ctx, "run", "call", 1, failure, nil))
 		equal(t, "a round after a late success", claim(2), false)
@@ -176,9 +176,9 @@ func TestAClaimKeepsItsResult(t *testing.T) {
 func TestBlobsBelongToOneRunAndNeverChange(t *testing.T) {
 	onBoth(t, func(t *testing.T, location string) {
 		s, ctx := open(t, location), t.Context()
-		row, given := text("mine"), must(NewRow(&Blob{Supplied: json.RawMessage("1")}))
+		row, given := textRow("mine"), must(NewRow(&Blob{Supplied: json.RawMessage("1")}))
 		ok(t, s.Record(ctx, "run", nil, row, given))
-		ok(t, s.Record(ctx, "run", nil, Row{row.ID, text("changed").Doc}))
+		ok(t, s.Record(ctx, "run", nil, Row{row.ID, textRow("changed").Doc}))
 		ok(t, s.Adopt(ctx, "run", row.ID, "other"))
 		equal(t, "value", must(s.Resolve(ctx, "run", wire.Handle{Ref: row.ID})).String(), "mine")
 		_, _, err := s.Get(ctx, "other", row.ID)
@@ -186,7 +186,7 @@ func TestBlobsBelongToOneRunAndNeverChange(t *testing.T) {
 		_, err = s.Resolve(ctx, "run", wire.Handle{Ref: given.ID})
 		missing(t, "a row of another kind", err)
 
-		staged := text("input")
+		staged := textRow("input")
 		ok(t, s.Record(ctx, Staging("id"), nil, staged))
 		ok(t, s.Adopt(ctx, "another id", staged.ID, "other"))
 		ok(t, s.Adopt(ctx, "id", staged.ID, "run"))
@@ -200,7 +200,7 @@ func TestOddTextIsKeptAsItIs(t *testing.T) {
 	onBoth(t, func(t *testing.T, location string) {
 		s, ctx := open(t, location), t.Context()
 		for i, odd := range []string{"", "a\x00b", `\u0000`, "'); DROP TABLE weir_blobs; --", "$1 ? %s \\", "\uFEFF\r\n\u2028👩‍👩‍👧 ação", strings.Repeat("é", 1<<20)} {
-			row := text(odd)
+			row := textRow(odd)
 			ok(t, s.Record(ctx, "run", nil, row))
 			ok(t, s.Record(ctx, "run", &wire.Journal{Steps: []wire.Step{{Seq: i + 1, Note: odd}}}))
 			if must(s.Resolve(ctx, "run", wire.Handle{Ref: row.ID})).String() != odd || must(s.Steps(ctx, "run", i))[0].Note != odd {
@@ -215,7 +215,7 @@ func TestOddTextIsKeptAsItIs(t *testing.T) {
 func TestAnOddIDIsNotFound(t *testing.T) {
 	onBoth(t, func(t *testing.T, location string) {
 		s, ctx := open(t, location), t.Context()
-		ok(t, s.Record(ctx, "run", nil, Row{"a", text("mine").Doc}))
+		ok(t, s.Record(ctx, "run", nil, Row{"a", textRow("mine").Doc}))
 		for _, id := range []string{"a\x00", "a\xff", "%", "a' OR '1'='1"} {
 			_, _, err := s.Get(ctx, "run", id)
 			missing(t, fmt.Sprintf("row %q", id), err)
@@ -243,8 +243,8 @@ func TestForgetErasesContentAndKeepsTheJournal(t *testing.T) {
 		s, ctx := open(t, location), t.Context()
 		rows := map[string]Row{}
 		for _, r := range []*wire.Run{record("old", "a", wire.Completed, 1), record("recent", "b", wire.Failed, 5), record("open", "c", wire.Waiting, 1)} {
-			rows[r.Key] = text(strings.Repeat("content of "+r.Key+" ", 2000))
-			ok(t, s.Record(ctx, Staging(r.ID), nil, rows[r.Key], text("content of "+r.Key+" left staged")))
+			rows[r.Key] = textRow(strings.Repeat("content of "+r.Key+" ", 2000))
+			ok(t, s.Record(ctx, Staging(r.ID), nil, rows[r.Key], textRow("content of "+r.Key+" left staged")))
 			ok(t, s.Adopt(ctx, r.ID, rows[r.Key].ID, r.Key))
 			ok(t, s.Record(ctx, r.Key, &wire.Journal{Run: r, Audit: []wire.Audit{{Seq: 1, Time: noon}}}))
 		}
@@ -291,7 +291,7 @@ func TestConcurrentFirstOpens(t *testing.T) {
 			openers.Go(func() {
 				s, err := Open(t.Context(), location)
 				if err == nil {
-					err = errors.Join(s.Record(t.Context(), "run", nil, text("hello")), s.Close())
+					err = errors.Join(s.Record(t.Context(), "run", nil, textRow("hello")), s.Close())
 				}
 				if err != nil {
 					t.Error(err)

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"math/big"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -39,6 +40,10 @@ type Config struct {
 	// URL is where clients reach the service, for its metadata. Empty means the
 	// scheme and host of each request.
 	URL string
+	// API is the address of the graphs' HTTP API. A token for the RFC 8707 resource
+	// API/GRAPH gets that graph as its audience. Any other resource is its own
+	// audience, which no graph accepts. Empty means that no resource is a graph.
+	API string
 	// TokenLifetime is how long access tokens and grants are valid, from a
 	// second to an hour. Zero means 15 minutes.
 	TokenLifetime time.Duration
@@ -85,6 +90,9 @@ func newHandler(folder *Folder, c Config) (*handler, error) {
 	}
 	if c.RefreshInterval < 0 || c.RefreshInterval > maxInterval {
 		return nil, fmt.Errorf("%w refresh interval: use up to an hour", ErrInvalid)
+	}
+	if u, err := url.Parse(c.API); c.API != "" && (err != nil || u.Scheme == "" || u.Host == "") {
+		return nil, fmt.Errorf("%w address of the HTTP API: use a URL such as https://agents.example.com", ErrInvalid)
 	}
 	h := &handler{
 		Config:   c,

@@ -2,7 +2,6 @@ package authserver
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -18,8 +17,6 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
-
-	"github.com/weir/weir/security/token"
 )
 
 const (
@@ -30,11 +27,12 @@ const (
 var audiencePattern = regexp.MustCompile(`^[!-~]{1,256}$`)
 
 type tokenRequest struct {
-	GrantType    string `json:"grant_type"`
-	ClientID     string `json:"client_id"`
-	ClientSecret string `json:"client_secret"`
-	Scope        string `json:"scope"`
-	Audience     string `json:"audience"`
+	GrantType    string    `json:"grant_type"`
+	ClientID     string    `json:"client_id"`
+	ClientSecret string    `json:"client_secret"`
+	Scope        string    `json:"scope"`
+	Audience     string    `json:"audience"`
+	Resource     resources `json:"resource"`
 }
 
 func (h *handler) issueToken(w http.ResponseWriter, c *call) error {
@@ -56,12 +54,19 @@ func (h *handler) issueToken(w http.ResponseWriter, c *call) error {
 		scopes = client.Scopes
 	}
 	scope := strings.Join(distinct(scopes), " ")
-	audience := cmp.Or(req.Audience, token.PlatformAudience)
-	raw, jti, err := h.sign(c.state, accessType, client, jwt.MapClaims{"aud": audience, "scope": scope})
+	audiences, err := h.audiences(req)
 	if err != nil {
 		return err
 	}
-	h.Logger.InfoContext(c.Context(), "token issued", "client", client.ID, "scope", scope, "audience", audience, "jti", jti)
+	claims := jwt.MapClaims{"aud": audiences, "scope": scope}
+	if len(audiences) == 1 {
+		claims["aud"] = audiences[0]
+	}
+	raw, jti, err := h.sign(c.state, accessType, client, claims)
+	if err != nil {
+		return err
+	}
+	h.Logger.InfoContext(c.Context(), "token issued", "client", client.ID, "scope", scope, "audience", strings.Join(audiences, " "), "jti", jti)
 	writeJSON(w, http.StatusOK, struct {
 		AccessToken string `json:"access_token"`
 		TokenType   string `json:"token_type"`
@@ -129,7 +134,7 @@ func decodeForm(body []byte) (tokenRequest, error) {
 	if err != nil {
 		return tokenRequest{}, badRequest("the body is not a URL-encoded form")
 	}
-	var req tokenRequest
+	req := tokenRequest{Resource: form["resource"]}
 	for name, field := range map[string]*string{
 		"grant_type": &req.GrantType, "client_id": &req.ClientID, "client_secret": &req.ClientSecret,
 		"scope": &req.Scope, "audience": &req.Audience,

@@ -136,7 +136,7 @@ func (s *Stack) serveAuth(p *serve.Server) error {
 	if err != nil {
 		return err
 	}
-	handler, err := authserver.NewHandler(auth, authserver.Config{URL: p.URL, Logger: s.config.Logger})
+	handler, err := authserver.NewHandler(auth, authserver.Config{URL: p.URL, API: s.Agents, Logger: s.config.Logger})
 	if err == nil {
 		s.serve(p, handler)
 	}

@@ -27,14 +27,16 @@ type Input struct {
 // and the scanner's rules that matched where those do not block. An error is
 // always an [*InvalidError].
 func (g *Graph) Accept(input json.RawMessage) (json.RawMessage, []string, error) {
+	sent, err := text.Decode(input)
+	if err != nil {
+		return nil, nil, invalid(Problem{Detail: err.Error(), quotes: true})
+	}
+	// The limit is on the form that is kept, so what a client accepts its worker does too.
+	input = text.Unescape(sent)
 	if err := CheckSize(input, MaxInput); err != nil {
 		return nil, nil, invalid(Problem{Detail: "it " + err.Error()})
 	}
-	input, err := text.Decode(input)
-	if err == nil {
-		err = text.CheckJSON(input)
-	}
-	if err != nil {
+	if err := text.CheckJSON(sent); err != nil {
 		return nil, nil, invalid(Problem{Detail: err.Error(), quotes: true})
 	}
 	if g.Input.Schema != nil {

@@ -2,11 +2,13 @@ package httpapi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
+	"math"
 	"net/http"
 
 	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security/token"
 )
 
@@ -19,6 +21,9 @@ func (a api) handler(serve endpoint) http.HandlerFunc {
 		caller, _ := token.CallerFrom(r.Context())
 		err := serve(w, r, caller)
 		if p, refused := errors.AsType[*problem.Problem](err); refused {
+			if p.RetryAfter > 0 {
+				w.Header().Set("Retry-After", fmt.Sprint(math.Ceil(p.RetryAfter.Seconds())))
+			}
 			problem.Write(w, p.Status, p.Detail, p.Errors...)
 		} else if err != nil {
 			if !errors.Is(err, context.Canceled) {
@@ -36,5 +41,6 @@ func WriteJSON[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // A failed write means that the client has gone.
+	data, _ := text.Marshal(body)      // Its parts were decoded from JSON.
+	_, _ = w.Write(append(data, '\n')) // A failed write means that the client has gone.
 }
