@@ -27,9 +27,16 @@ func (w *work) begin(ctx context.Context) wire.Result {
 		Engine: wire.Latest, Audit: g.Security.AuditLog, OutcomeBits: g.Security.OutcomeBits, SearchAttributes: w.SearchAttributes,
 		CheckpointEvery: cmp.Or(w.CheckpointEvery, defaultCheckpointEvery),
 	}
-	staged := w.staged(ctx)
+	staged, fileDigest := w.staged(ctx)
 	if staged == nil {
-		r := failure(wire.Invalid, "the input refers to a row that is not in this worker's store; give the client and the worker the same one")
+		r := failure(wire.Invalid, "the input refers to a row that this run does not have. A reference serves only the run that it was made for, so a copy of it, "+
+			"as in Start Workflow Like This One, starts nothing: use weir start, or give the graph's own JSON. If it is no copy, give the client and the worker the same store")
+		r.Begun = begun
+		return r
+	}
+
+	if fileDigest != "" && fileDigest != g.FileDigest {
+		r := failure(wire.Invalid, "the run was started with another version of the graph's file than this worker hosts; start it again")
 		r.Begun = begun
 		return r
 	}
@@ -74,10 +81,11 @@ func (w *work) begin(ctx context.Context) wire.Result {
 }
 
 // staged returns the input as it was given, or nil if it names a row that is not this run's.
-func (w *work) staged(ctx context.Context) *wire.Staged {
+// It also returns the version of the graph's file that the starter asked for, if any.
+func (w *work) staged(ctx context.Context) (_ *wire.Staged, fileDigest string) {
 	var envelope wire.Envelope
 	if json.Unmarshal(w.Begin.Input, &envelope) != nil || envelope.Ref == "" {
-		return &wire.Staged{Value: w.Begin.Input}
+		return &wire.Staged{Value: w.Begin.Input}, ""
 	}
 	w.fail(w.Store.Adopt(ctx, w.Begin.ID, envelope.Ref, w.RunKey))
 	blob, _, err := w.Store.Get(ctx, w.RunKey, envelope.Ref)
@@ -85,9 +93,9 @@ func (w *work) staged(ctx context.Context) *wire.Staged {
 		if !errors.Is(err, store.ErrNotFound) {
 			w.fail(err)
 		}
-		return nil
+		return nil, ""
 	}
-	return blob.Input
+	return blob.Input, blob.FileDigest
 }
 
 // mark labels parts of v higher. Only the path of a declared mark may be named

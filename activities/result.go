@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )
@@ -22,6 +23,7 @@ func (w *work) result(inv *invocation, data json.RawMessage) wire.Result {
 		return new(w.keep(mark(mark(v, tool.Marks, at, true), marks, at, false)))
 	}
 
+	data = text.Unescape(data)
 	// An unusable result still has a value, which says that the call had its effect.
 	if err := spec.CheckSize(data, spec.MaxResult); err != nil {
 		r := failure(wire.Permanent, "the result of %s %v", tool.Name, err)

@@ -204,10 +204,8 @@ func (c *Client) decide(ctx context.Context, id string, approve bool, options []
 		}
 		d.Reason, d.ReasonRow = "", reason.ID
 	}
-	if err := c.signal(ctx, row.Doc.Run, wire.ApprovalSignal, d); errors.Is(err, ErrState) {
-		_, _ = c.find(ctx, row.Doc.Run) // Withdraws the approval if the workflow was ended from outside.
-	} else if err != nil {
-		return err
+	if err := c.signal(ctx, row.Doc.Run, wire.ApprovalSignal, d); err != nil && (errors.Is(err, errLost) || !errors.Is(err, ErrState)) {
+		return err // If the run has ended, its approval says how.
 	}
 	return confirm(ctx, func() (bool, error) {
 		row, err := c.approval(ctx, id)

@@ -104,7 +104,7 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	if _, err := temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); down(err) {
 		return "", fmt.Errorf("start %s: %w", id, err)
 	}
-	row, err := store.NewRow(&store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer}})
+	row, err := store.NewRow(&store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer}, FileDigest: start.FileDigest})
 	if err == nil {
 		err = c.store().Stage(ctx, id, row)
 	}

@@ -41,7 +41,9 @@ func Handler(config Config, graphs ...graph.Any) (http.Handler, error) {
 		if slices.ContainsFunc(graphs[:i], func(other graph.Any) bool { return other.Name() == g.Name() }) {
 			return nil, fmt.Errorf("two graphs are called %s", g.Name())
 		}
-		gateways = append(gateways, gateway.New(config.Client, g))
+		served := gateway.New(config.Client, g)
+		served.Limits = gateway.Limits(config.Limits)
+		gateways = append(gateways, served)
 	}
 	return httpapi.New(gateways, config.Verifier, config.health, config.Logger)
 }

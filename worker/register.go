@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"time"
 
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
@@ -29,7 +27,8 @@ var errNoClient = errors.New("worker.Config.Client is required: make one with st
 
 // Register adds graphs to a Temporal worker of yours, beside your own workflows.
 // Set Config.TaskQueue to that worker's queue, and give the worker a
-// WorkerStopTimeout: without one, a deploy cuts effects short.
+// WorkerStopTimeout: without one, a deploy cuts effects short. Also run
+// [starter.Client.Maintain], which [Start] would do for you.
 func Register(ctx context.Context, w worker.Registry, config Config, graphs ...graph.Any) error {
 	if config.Client == nil {
 		return errNoClient
@@ -99,28 +98,4 @@ func beating(do activities.Activity) activities.Activity {
 		}
 		return do(ctx, task)
 	}
-}
-
-// ensureSearchAttributes reports whether the cluster knows Weir's search
-// attributes, after adding them if it allows that. One that it does not know
-// would hang every run that set it.
-func (c Config) ensureSearchAttributes(ctx context.Context) bool {
-	temporal, namespace, err := c.Client.Temporal()
-	if err != nil || namespace == "" {
-		return false
-	}
-	known, err := temporal.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: namespace})
-	missing := map[string]enums.IndexedValueType{}
-	for _, name := range []string{wire.StatusAttribute, wire.IntegrityAttribute, wire.ConfidentialityAttribute} {
-		if known.GetCustomAttributes()[name] != enums.INDEXED_VALUE_TYPE_KEYWORD {
-			missing[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
-		}
-	}
-	if err == nil && len(missing) > 0 {
-		_, err = temporal.OperatorService().AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: missing})
-	}
-	if err != nil {
-		c.Logger.WarnContext(ctx, "runs go without search attributes, since the cluster did not register them", "error", err)
-	}
-	return err == nil
 }

@@ -45,6 +45,12 @@ type Config struct {
 	// InboxURL is the address of weir console, which notices link to. Empty means no links.
 	InboxURL string
 
+	// Limits bound each caller of the HTTP API.
+	Limits CallerLimits
+	// Retention is how long the content of the graphs' runs is kept after they have
+	// ended. Steps and audit records stay. Zero means for ever. [Register] ignores it.
+	Retention time.Duration
+
 	// CheckpointEvery is the most activities that a new run starts between two
 	// checkpoints. Zero means 5,000. Temporal may call for one sooner.
 	CheckpointEvery int
@@ -52,6 +58,15 @@ type Config struct {
 	DrainTimeout time.Duration
 	// Logger gets no content of any run. Nil means slog.Default().
 	Logger *slog.Logger
+}
+
+// CallerLimits bound what one client may start in one graph. Past either, the HTTP
+// API answers 429. A zero field means no limit.
+type CallerLimits struct {
+	// StartsPerMinute is counted in each process. A minute's starts may come at once.
+	StartsPerMinute int
+	// OpenRuns is counted in the store, across all processes.
+	OpenRuns int
 }
 
 // Start hosts graphs until stop is called, which waits for the steps in flight.
@@ -66,11 +81,12 @@ func Start(ctx context.Context, config Config, graphs ...graph.Any) (stop func()
 	if config.DrainTimeout == 0 {
 		config.DrainTimeout = 2 * time.Minute
 	}
-	workers := map[string]worker.Worker{}
+	workers, identity := map[string]worker.Worker{}, newIdentity()
 	for _, g := range graphs {
 		queue := config.queue(g)
 		if workers[queue] == nil {
 			workers[queue] = worker.New(temporal, queue, worker.Options{
+				Identity:                     identity,
 				WorkerStopTimeout:            config.DrainTimeout,
 				MaxHeartbeatThrottleInterval: heartbeatEvery,
 				// Checkpoints of large runs take a while to decode on a busy machine.
@@ -81,7 +97,12 @@ func Start(ctx context.Context, config Config, graphs ...graph.Any) (stop func()
 			return nil, err
 		}
 	}
+	leave, err := config.attend(ctx, identity, graphs)
+	if err != nil {
+		return nil, err
+	}
 	stop = sync.OnceFunc(func() {
+		defer leave()
 		var stopping sync.WaitGroup
 		for _, w := range workers {
 			stopping.Go(w.Stop)

@@ -17,11 +17,13 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/adapter/mcpclient"
 	"github.com/weir/weir/internal/adapter/mcplock"
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/text"
 )
 
@@ -56,8 +58,9 @@ func Load(ctx context.Context, path string, options ...Option) (*graph.Graph[jso
 // A loader is a decoded file on its way to becoming a graph.
 type loader struct {
 	*report
-	file *file
-	env  *environment
+	file   *file
+	env    *environment
+	digest string
 	// lock is nil if there is no lock file.
 	lock mcplock.Lock
 	// used collects the servers' tools that the graph declares, unless it is nil.
@@ -85,7 +88,12 @@ func decode(path, source string, env *environment) (*loader, error) {
 	if len(r.places) == 0 {
 		return nil, r.err()
 	}
-	return &loader{report: r, file: f, env: env}, nil
+	return &loader{report: r, file: f, env: env, digest: digest(source)}, nil
+}
+
+// digest stands for all that a file says, whatever its line endings.
+func digest(source string) string {
+	return wire.Digest(strings.TrimSpace(strings.ReplaceAll(source, "\r\n", "\n")))
 }
 
 func (l *loader) load(ctx context.Context) (*graph.Graph[json.RawMessage, json.RawMessage], error) {
@@ -101,6 +109,7 @@ func (l *loader) load(ctx context.Context) (*graph.Graph[json.RawMessage, json.R
 		built = l.connect(ctx, configs)
 	}
 	g := new(graph.Graph[json.RawMessage, json.RawMessage])
+	built.FileDigest = l.digest
 	spec.Put(g, built)
 	if err := l.err(); err != nil {
 		return nil, errors.Join(err, g.Close())

@@ -74,6 +74,9 @@ decision, and the audit log has that client's name as verified.`,
 				if err != nil {
 					return err
 				}
+				if approval.Status == string(wire.Pending) {
+					a.sayIfUnhosted(ctx, c, approval.Graph, "the decision")
+				}
 				if err := decide(ctx, c, approval, decision{approve: approve, by: cmp.Or(by, username()), note: note}); err != nil {
 					return err
 				}

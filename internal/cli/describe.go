@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/local"
+	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/starter"
 )
 
@@ -85,6 +86,11 @@ func (p *printer) stalls(all []member) {
 			}
 			if s.Call != "" {
 				p.line("  Idempotency key    %s", s.Call)
+			}
+			if s.ID == store.Lost {
+				p.line("  It goes on by itself if Temporal gets it back.")
+				p.line("  To give it up      %s", shell("weir", "cancel", m.ID, "--abandon"))
+				continue
 			}
 			resume := shell("weir", "resume", m.ID)
 			if len(m.Stalls) > 1 {

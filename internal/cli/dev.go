@@ -96,8 +96,10 @@ Runs go on after a restart, however it was stopped.`,
 			if err != nil {
 				return asUsage(err)
 			}
-			if err = a.announce(s, config); err == nil {
-				<-ctx.Done()
+			if err = errors.Join(a.sayOfOpenRuns(ctx, s.Client), a.announce(s, config)); err == nil {
+				watchFiles(ctx, files, config.Graphs, func(file string) {
+					a.log.line("%s has changed. weir dev still hosts the version that it read: restart it to host the new one.", file)
+				})
 				a.log.line("\nStopping. Open runs are kept, and go on at the next start.")
 			}
 			return errors.Join(err, a.drain(ctx, s))
@@ -105,6 +107,7 @@ Runs go on after a restart, however it was stopped.`,
 	}
 	addFiles(cmd, &files)
 	addStackFlags(cmd, &config)
+	addLimitFlags(cmd, &config.Retention, &config.Limits)
 	return cmd
 }
 

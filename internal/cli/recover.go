@@ -38,6 +38,9 @@ find out first whether it took effect, and say so with --result or --failed.`,
 			return err
 		},
 		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
+			if run, err := c.Run(ctx, args[0]); err == nil && run.Status == starter.Stalled {
+				a.sayIfUnhosted(ctx, c, run.Graph, "resuming")
+			}
 			if err := c.Resume(ctx, args[0], how); err != nil {
 				return err
 			}
@@ -51,19 +54,31 @@ find out first whether it took effect, and say so with --result or --failed.`,
 }
 
 func cancelCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var abandon bool
+	cmd := &cobra.Command{
 		Use:               "cancel RUN",
 		Short:             "Stop a run, and compensate what it did",
 		Example:           "  weir cancel trip-1",
 		Args:              takes("RUN"),
 		ValidArgsFunction: completeRuns(func(s starter.Status) bool { return !s.Closed() }),
 		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
+			if abandon {
+				if err := c.Abandon(ctx, args[0]); err != nil {
+					return err
+				}
+				return a.acknowledge(ctx, c, args[0], "Abandoned %s. Nothing was compensated.")
+			}
 			if err := c.Cancel(ctx, args[0]); err != nil {
 				return err
+			}
+			if run, err := c.Run(ctx, args[0]); err == nil {
+				a.sayIfUnhosted(ctx, c, run.Graph, "the cancellation")
 			}
 			return a.acknowledge(ctx, c, args[0], "Cancelling %s: it awaits effects in flight, then compensates.")
 		}),
 	}
+	cmd.Flags().BoolVar(&abandon, "abandon", false, "end a run that Temporal does not have as failed, for good, and compensate nothing")
+	return cmd
 }
 
 // acknowledge prints a run that has just been told something.

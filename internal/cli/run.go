@@ -113,8 +113,9 @@ func (f *foreground) join(ctx context.Context, config devstack.Config, at local.
 		return session{}, err
 	}
 	s := session{client: c, temporal: at.Temporal, borrowed: at.Transient, close: c.Close}
-	switch {
-	case len(config.Graphs) == 0:
+	// Hosting a second version would also change the policy of other people's runs.
+	switch err = sameVersion(ctx, c, config.Graphs); {
+	case err != nil || len(config.Graphs) == 0:
 	case at.Auth != "":
 		var guest *devstack.Stack
 		if guest, err = devstack.Join(ctx, config, at, c); err == nil {
@@ -149,6 +150,7 @@ func (f *foreground) attend(ctx context.Context, s session) error {
 		}
 		f.started = true
 		f.sayIfOffline(f.app)
+		f.sayIfUnhosted(ctx, s.client, f.graph.Name(), "the run")
 		f.log.line("Run %s of %s", f.log.paint(bold, f.id), f.graph.Name())
 	}
 	follower := newFollower(f.app, s.client, f.id)

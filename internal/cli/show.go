@@ -66,6 +66,8 @@ type report struct {
 	} `json:"tokens"`
 	Approvals []starter.Approval `json:"approvals"`
 	Steps     []step             `json:"steps"`
+	// SameID lists the other runs that have had its id.
+	SameID []starter.Run `json:"same_id,omitempty"`
 
 	family []member
 }
@@ -81,6 +83,9 @@ func readReport(ctx context.Context, c *starter.Client, id string) (r report, er
 	for _, s := range r.Steps {
 		r.Tokens.Input += s.InputTokens
 		r.Tokens.Output += s.OutputTokens
+	}
+	if r.SameID, err = c.SameID(ctx, r.Run); err != nil {
+		return r, err
 	}
 	r.Approvals, err = c.Approvals(ctx, id, starter.Page{})
 	return r, err
@@ -155,6 +160,9 @@ func (p *printer) report(r report) error {
 	p.line("Tokens   %d in, %d out", r.Tokens.Input, r.Tokens.Output)
 	if at.TemporalUI != "" {
 		p.line("History  %s", historyURL(at, r.ID))
+	}
+	for _, other := range r.SameID {
+		p.line("Same id  a run started %s is %s: %s", when(other.Started), p.status(other.Status), shell("weir", "show", other.Key))
 	}
 	p.line("")
 	for _, s := range r.Steps {

@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/graph/yamlgraph"
 	"github.com/weir/weir/internal/demo/shipped"
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/starter"
 )
@@ -26,8 +27,10 @@ type request struct {
 	inputFlag string
 	id        string
 
-	graph graph.Any
-	input json.RawMessage
+	// loaded are the declarations of the files' graphs.
+	loaded []graph.Any
+	graph  graph.Any
+	input  json.RawMessage
 }
 
 func (r *request) addFlags(cmd *cobra.Command) {
@@ -42,11 +45,15 @@ func (r *request) resolve(ctx context.Context, name string) error {
 	if len(r.id) > maxID || text.Visible(r.id) != r.id || strings.HasPrefix(r.id, "-") {
 		return usagef("--id may have up to %d bytes of visible text, and not start with a dash", maxID)
 	}
+	if err := wire.CheckID(r.id); err != nil && r.id != "" {
+		return usagef("--id %w", err)
+	}
 	loaded, err := load(ctx, r.files, yamlgraph.Offline())
 	if err != nil {
 		return err
 	}
 	defer closeAll(loaded)
+	r.loaded = loaded
 	if r.graph, err = declared(ctx, name, loaded); err != nil {
 		return err
 	}
@@ -64,7 +71,14 @@ func (r *request) resolve(ctx context.Context, name string) error {
 }
 
 func (r *request) start(ctx context.Context, c *starter.Client) (string, error) {
-	id, err := c.StartJSON(ctx, r.graph, r.input, starter.ID(r.id))
+	if err := sameVersion(ctx, c, r.loaded); err != nil {
+		return "", err
+	}
+	id, err := c.StartJSON(ctx, r.graph, r.input, starter.ID(r.id), func(s *wire.Start) {
+		if slices.Contains(r.loaded, r.graph) { // The worker that begins the run may not be running yet.
+			s.FileDigest = spec.Of(r.graph).FileDigest
+		}
+	})
 	if errors.Is(err, starter.ErrExists) {
 		err = fmt.Errorf("%w; choose another --id, or see it with %s", err, shell("weir", "show", r.id))
 	}
@@ -86,7 +100,7 @@ func startCommand(a *app) *cobra.Command {
 		Long: `Start a run in the background, and print its id.
 
 It needs weir dev, or an outside Temporal, and a worker that hosts the graph.
-Here -f only gives the declarations that the input is validated by.`,
+Here -f hosts nothing, and the start is refused if a worker has another version of the file.`,
 		Example: "  weir start booking --input @examples/lisbon.json --id trip-1",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
@@ -106,9 +120,7 @@ Here -f only gives the declarations that the input is validated by.`,
 				return err
 			}
 			r.sayIfOffline(a)
-			if _, err := c.Graph(ctx, r.graph.Name()); errors.Is(err, starter.ErrNotFound) {
-				a.log.line("No worker has hosted %s yet, so the run waits for one. Give its file to weir dev or weir worker.", r.graph.Name())
-			}
+			a.sayIfUnhosted(ctx, c, r.graph.Name(), "the run")
 			return a.emit(map[string]string{"id": id, "graph": r.graph.Name()}, func() { a.out.line("%s", id) })
 		},
 	}

@@ -48,6 +48,8 @@ func (t trail) next(ctx context.Context, c *starter.Client, id string, depth int
 type member struct {
 	starter.Run
 	depth int
+	// asked is the id or key by which it was found.
+	asked string
 }
 
 // family returns a run, then the runs that it is waiting for. Of one in another
@@ -57,7 +59,7 @@ func family(ctx context.Context, c *starter.Client, id string) ([]member, error)
 	if err != nil {
 		return nil, err
 	}
-	all, seen := []member{{run, 0}}, map[string]bool{id: true}
+	all, seen := []member{{run, 0, id}}, map[string]bool{id: true}
 	for i := 0; i < len(all); i++ {
 		for _, callee := range all[i].Callees {
 			if seen[callee.ID] {
@@ -70,7 +72,7 @@ func family(ctx context.Context, c *starter.Client, id string) ([]member, error)
 			} else if err != nil {
 				return nil, err
 			}
-			all = append(all, member{run, all[i].depth + 1})
+			all = append(all, member{run, all[i].depth + 1, callee.ID})
 		}
 	}
 	return all, nil
@@ -90,7 +92,7 @@ func (t trail) news(ctx context.Context, c *starter.Client, all []member) ([]ste
 		if m.elsewhere() {
 			continue
 		}
-		more, err := t.next(ctx, c, m.ID, m.depth)
+		more, err := t.next(ctx, c, m.asked, m.depth)
 		if err != nil {
 			return nil, err
 		}

@@ -62,6 +62,7 @@ instead name a file, with _FILE added:
 	flags := cmd.Flags()
 	s.Flags(flags, "127.0.0.1:8080")
 	addFiles(cmd, &s.files)
+	addLimitFlags(cmd, &s.config.Retention, &s.config.Limits)
 	flags.StringToStringVar(&s.config.Peers, "peer", nil, "where another graph's HTTP API is, as `GRAPH=URL`")
 	flags.StringVar(&s.config.InboxURL, "console", "", "the console's `URL`, for links in notifications")
 	flags.DurationVar(&s.config.DrainTimeout, "drain", 2*time.Minute, "how long stopping waits for the steps in flight")
@@ -99,6 +100,9 @@ func (s *workerSetup) run(ctx context.Context, server *serve.Server) error {
 		return err
 	}
 	defer s.config.Client.Close()
+	if err := sameVersion(ctx, s.config.Client, own); err != nil { // That is usual during a deploy.
+		server.Logger.WarnContext(ctx, "steps may run under another version of a file", "error", err)
+	}
 	served := graphs
 	if s.config.Verifier == nil {
 		served = nil
@@ -129,6 +133,11 @@ func (s *workerSetup) run(ctx context.Context, server *serve.Server) error {
 			stop()
 		})
 	}
+	draining.Go(func() {
+		watchFiles(ctx, s.files, own, func(file string) {
+			server.Logger.WarnContext(ctx, "a file has changed; restart the worker to host the new version", "file", file)
+		})
+	})
 	return server.Serve(ctx, api)
 }
 

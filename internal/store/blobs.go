@@ -17,6 +17,8 @@ type Blob struct {
 	// Input is what a run was started with, and Supplied is the result that a person supplied.
 	Input    *wire.Staged    `json:"input,omitempty"`
 	Supplied json.RawMessage `json:"given,omitempty"`
+	// FileDigest goes with Input. If it is set, only that version of the graph may begin the run.
+	FileDigest string `json:"file_digest,omitempty"`
 	// Agents are the graph's agents as they were when the run started.
 	Agents map[string]*spec.Agent `json:"agents,omitempty"`
 	Turn   *Turn                  `json:"turn,omitempty"`

@@ -31,6 +31,7 @@ func (c *Console) runs(v *visit) error {
 type runPage struct {
 	starter.Run
 	TemporalURL string
+	SameID      []starter.Run
 	// Withheld says that the run has an output or an error's text that the visitor may not read.
 	Withheld bool
 	Result   *passage
@@ -60,7 +61,12 @@ func (c *Console) run(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := runPage{Run: run, TemporalURL: c.temporalURL(id)}
+	page := runPage{Run: run, TemporalURL: c.temporalURL(run.ID)}
+	if page.SameID, err = client.SameID(ctx, run); err != nil {
+		return err
+	} else if len(page.SameID) > 0 {
+		id = run.Key // The id would stand for the audit records of all.
+	}
 	content := func(present bool, show func() passage) *passage {
 		if present && v.cleared(run.Label) {
 			return new(show())

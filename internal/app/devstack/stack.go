@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"time"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
@@ -21,9 +22,11 @@ import (
 	"github.com/weir/weir/internal/demo/shipped"
 	"github.com/weir/weir/internal/demo/supplier"
 	"github.com/weir/weir/internal/local"
+	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
+	"github.com/weir/weir/worker"
 )
 
 const (
@@ -43,6 +46,11 @@ type Config struct {
 	RepoDir string
 	// SignedApprovals makes the shipped agents accept only decisions with a grant.
 	SignedApprovals bool
+	// Retention is how long a run's content and its history in the embedded Temporal
+	// are kept after it has ended. Zero means for ever.
+	Retention time.Duration
+	// Limits bound each caller of the HTTP API.
+	Limits worker.CallerLimits
 	// Transient tells other processes that the stack ends with one run.
 	Transient bool
 	// Logger gets the log of Weir's services, and TemporalLogger that of
@@ -162,6 +170,7 @@ func (s *Stack) start(ctx context.Context) error {
 	if err := s.host(ctx, ports["agents"], hosted); err != nil {
 		return err
 	}
+	s.maintain(ctx)
 	return s.config.Folder.Announce(s.Endpoints)
 }
 
@@ -223,8 +232,9 @@ func (s *Stack) connect(ctx context.Context) (err error) {
 	}
 	s.onClose(func() error { temporal.Close(); return nil })
 	s.Client, err = starter.New(ctx, starter.Config{Temporal: temporal, Namespace: client.DefaultNamespace, DatabaseURL: cmp.Or(database, s.config.Folder.Store())})
-	if err == nil {
-		s.onClose(s.Client.Close)
+	if err != nil {
+		return err
 	}
-	return err
+	s.onClose(s.Client.Close)
+	return store.Of(s.Client).Unhost(ctx, "") // No worker has reached this server yet, whatever a crash left in the store.
 }

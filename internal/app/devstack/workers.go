@@ -66,7 +66,7 @@ func (s *Stack) host(ctx context.Context, api *serve.Server, hosted []hostedGrap
 		// The user's graphs go first, so that a faulty one fails before any stored run goes on.
 		hosted = slices.Insert(hosted, 0, t)
 	}
-	config := worker.Config{Client: s.Client, Verifier: s.verifier, Peers: map[string]string{}, InboxURL: s.Console, Logger: s.config.Logger}
+	config := worker.Config{Client: s.Client, Verifier: s.verifier, Peers: map[string]string{}, InboxURL: s.Console, Limits: s.config.Limits, Logger: s.config.Logger}
 	if config.Notify, err = worker.WebhookFromEnv(); err != nil {
 		return ConfigError{err}
 	}

@@ -24,6 +24,9 @@ type Graph struct {
 	Edges    []*Edge          `json:"edges"`
 	// Output is the run's result. Build makes it the last node's if it is empty.
 	Output Selector `json:"output"`
+	// FileDigest stands for the text of the file that the graph was read from, its
+	// checks and conditions included. It is empty for a graph written in Go.
+	FileDigest string `json:"file_digest,omitempty"`
 	// Closers release what the tools hold, such as child processes.
 	Closers []io.Closer `json:"-"`
 	// Notes are what its author should know of how it was read. weir check shows them as warnings.

@@ -43,6 +43,7 @@ type Answer struct {
 
 // Start holds the options with which a run is started.
 type Start struct {
-	ID, Queue string
-	Peer      *Peer
+	ID, Queue  string
+	Peer       *Peer
+	FileDigest string
 }
