@@ -12,11 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/engine/spec"
@@ -58,7 +57,7 @@ func TestAFailedStartLeavesNothingOutOfReach(t *testing.T) {
 			check(send())
 		}
 		if now == "all" || now != "" && start {
-			return status.Error(codes.Unavailable, "down")
+			return serviceerror.NewUnavailable("down")
 		}
 		return send()
 	})
@@ -91,7 +90,7 @@ func TestSearchAttributesWhereListingThemIsRefused(t *testing.T) {
 	for _, known := range []bool{true, false} {
 		c := tampered(t, filepath.Join(t.TempDir(), "weir.db"), func(method string, request any, send func() error) error {
 			if strings.Contains(method, "OperatorService") {
-				return status.Error(codes.PermissionDenied, "Request unauthorized.")
+				return serviceerror.NewPermissionDenied("Request unauthorized.", "")
 			}
 			if count, ok := request.(*workflowservice.CountWorkflowExecutionsRequest); ok && !known {
 				count.Query = strings.ReplaceAll(count.Query, wire.IntegrityAttribute, "NeverRegistered")
@@ -120,10 +119,10 @@ func TestAnIDThatCannotWorkIsInvalid(t *testing.T) {
 	}
 }
 
-// Escaped, the page would be past every limit: as input, as arguments, as a request to another graph and as a result.
+// Escaped, the page would be past the limit: as this graph's input, as its request, and as the other's input.
 func TestHTMLCountsAsItsOwnBytes(t *testing.T) {
 	w := newWorld(t, authserver.Config{})
-	page := strings.Repeat("<&>", spec.MaxResult/17)
+	page := strings.Repeat("<&>", spec.MaxInput/17)
 	quick := graph.Scanning(guard.Off)
 	callee := w.host(newDesk(harmless, quick), worker.Config{})
 	g := must(graph.New[note, note]("front", graph.Input(security.Trusted), quick,
