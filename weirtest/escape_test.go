@@ -26,7 +26,7 @@ func TestHTMLCountsAsItsOwnBytes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if weirtest.Run(t, g, struct{}{}); received != len(html) {
+	if weirtest.Run(t, g, struct{}{}, nil); received != len(html) {
 		t.Errorf("the second tool got %d bytes of %d", received, len(html))
 	}
 }
