@@ -49,6 +49,7 @@ require (
 	google.golang.org/grpc v1.83.2
 	google.golang.org/protobuf v1.36.11
 	modernc.org/sqlite v1.54.0
+	mvdan.cc/xurls/v2 v2.6.0
 )
 
 require (

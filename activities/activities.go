@@ -94,6 +94,8 @@ func (w *work) perform(ctx context.Context) wire.Result {
 		return w.begin(ctx)
 	case w.Turn != nil:
 		return w.turn(ctx)
+	case w.Permit != nil:
+		return w.writePermits(ctx)
 	case w.Prepare != nil:
 		return w.prepare(ctx)
 	case w.Call != nil:

@@ -47,17 +47,22 @@ func (w *work) begin(ctx context.Context) wire.Result {
 		begun.Caller = peer.Subject
 		if !slices.Contains(g.Security.TrustLabels, peer.Subject) {
 			begun.Control = untrusted(at)
+		} else if peer.Labels != nil && peer.Labels.ReadersKey != nil {
+			w.readersKey(ctx, peer.Labels.ReadersKey)
 		}
 		if sent := peer.Labels; sent != nil {
 			begun.Control, begun.Depth, fields = begun.Control.Join(security.Source(sent.Context, at)), sent.Depth, sent.Fields
 		}
 	}
 	label := func(data json.RawMessage) security.Value {
-		v := security.NewValue(data, begun.Control.Join(security.Source(security.NewLabel(*g.Input.Integrity, g.Input.Confidentiality), at)))
-		for _, name := range sortedKeys(fields) {
-			v = v.Mark(security.Path{name}, security.Source(fields[name], at), false)
+		v := mark(security.NewValue(data, security.Source(security.NewLabel(*g.Input.Integrity, g.Input.Confidentiality), at)), g.Input.Marks, at, true)
+		sent := func(v security.Value) security.Value {
+			for _, name := range sortedKeys(fields) {
+				v = v.Mark(security.Path{name}, security.Source(fields[name], at), false)
+			}
+			return v.Raise(begun.Control)
 		}
-		return mark(v, g.Input.Marks, at, true)
+		return sent(w.restrict(ctx, v, g.Input.Readers, sent(v), at))
 	}
 
 	input, rules, err := g.Accept(staged.Value)

@@ -22,15 +22,24 @@ type invocation struct {
 	args map[string]security.Value
 	// label is the call label: the context combined with the arguments.
 	label security.Taint
+	// input is the run's, if the tool names readers.
+	input security.Value
+}
+
+func (inv *invocation) setFacts(facts map[string]security.Value) {
+	inv.Facts = map[string]json.RawMessage{}
+	for name, v := range facts {
+		inv.Facts[name] = v.JSON()
+	}
 }
 
 // quotable returns the label of an error or a check's reason, which may quote any part of what the tool reads.
-func (inv *invocation) quotable() security.Label {
+func (w *work) quotable(ctx context.Context, inv *invocation) security.Label {
 	label, marks := inv.Labels(inv.tool)
 	for _, m := range slices.Concat(marks, inv.tool.Marks) {
 		label = label.Join(m.Label)
 	}
-	return label
+	return w.restrictText(ctx, label, inv.tool.Readers, inv.input)
 }
 
 // call runs a tool that the gate has let through.
@@ -41,6 +50,13 @@ func (w *work) call(ctx context.Context) wire.Result {
 	for _, name := range sortedKeys(c.Args) {
 		inv.args[name] = w.value(ctx, c.Args[name])
 		inv.label = inv.label.Join(c.Args[name].Taint())
+	}
+	facts := map[string]security.Value{}
+	for _, name := range sortedKeys(c.Facts) {
+		facts[name], inv.label = w.value(ctx, c.Facts[name]), inv.label.Join(c.Facts[name].Taint())
+	}
+	if inv.setFacts(facts); c.Input != nil {
+		inv.input = w.value(ctx, *c.Input)
 	}
 	plain := inv.tool != nil && c.Supplied == "" && c.Undo == nil && c.Callee == nil
 	if plain && !inv.tool.Fast && inv.tool.Version == c.Version && w.fault == nil {
@@ -147,9 +163,9 @@ func (w *work) invoke(ctx context.Context, inv *invocation) wire.Result {
 	}
 	data, err := guarded(inv.Context(ctx), tool.Timeout, func(ctx context.Context) (json.RawMessage, error) { return tool.Run(ctx, args) })
 	if w.fail(ctx.Err()); err != nil {
-		return w.toolError(inv, tool.Name, err)
+		return w.toolError(ctx, inv, tool.Name, err)
 	}
-	return w.result(inv, data)
+	return w.result(ctx, inv, data)
 }
 
 func (w *work) undo(ctx context.Context, inv *invocation) wire.Result {
@@ -166,7 +182,7 @@ func (w *work) undo(ctx context.Context, inv *invocation) wire.Result {
 		return struct{}{}, inv.tool.Compensate(ctx, args.JSON(), result.JSON())
 	})
 	if err != nil {
-		return w.toolError(inv, what, err)
+		return w.toolError(ctx, inv, what, err)
 	}
 	return wire.Result{}
 }
@@ -185,7 +201,7 @@ func (w *work) useSupplied(ctx context.Context, inv *invocation) wire.Result {
 			return failure(wire.Unknown, "the result given for %s does not fit it: %s", inv.tool.Name, spec.Redact(err))
 		}
 	}
-	return w.result(inv, data)
+	return w.result(ctx, inv, data)
 }
 
 // supplied returns a person's word, or nil if the signal named no such row.
@@ -201,7 +217,7 @@ func (w *work) supplied(ctx context.Context, id string) json.RawMessage {
 }
 
 // toolError sorts a tool's error, and keeps its text as a labelled value.
-func (w *work) toolError(inv *invocation, what string, err error) wire.Result {
+func (w *work) toolError(ctx context.Context, inv *invocation, what string, err error) wire.Result {
 	if refused, ok := errors.AsType[*spec.NotAttemptedError](err); ok {
 		return failure(wire.NotAttempted, "%s was not attempted, since %s", what, refused.Reason)
 	}
@@ -215,11 +231,11 @@ func (w *work) toolError(inv *invocation, what string, err error) wire.Result {
 		r.Failure.Kind = wire.Permanent
 	}
 
-	source := inv.quotable()
+	source := w.quotable(ctx, inv)
 	integrity, text := security.Untrusted, err.Error()
 	if vouched, ok := errors.AsType[*spec.VouchedError](err); ok {
 		integrity, text = security.Trusted, vouched.Error() // Not what was wrapped around it.
 	}
 	at := security.Hop{Node: w.Node, Tool: inv.tool.Name}
-	return w.detailed(r, text, security.Source(security.NewLabel(integrity, source.Confidentiality()), at).Join(inv.label.Through(at)))
+	return w.detailed(r, text, security.Source(source.Secrecy().Join(security.NewLabel(integrity, security.Public)), at).Join(inv.label.Through(at)))
 }

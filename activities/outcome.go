@@ -13,6 +13,9 @@ import (
 // showOutcome answers one of the model's calls. Only a call of a declared tool
 // has a value or a detail, so no source is a name that the model made up.
 func (p *prompt) showOutcome(ctx context.Context, call wire.ToolCall, o wire.Outcome, room int) {
+	if tool := p.Graph.Tools[call.Name]; tool != nil && len(tool.Choices) > 0 && o.Value != nil {
+		p.Results[call.Name] = append(p.Results[call.Name], *o.Value)
+	}
 	var content string
 	var e excerpt
 	switch label := o.Label.Label(); {
@@ -53,12 +56,12 @@ func (p *prompt) hiddenOutcome(ctx context.Context, call wire.ToolCall, o wire.O
 		if !detail.IsNull() {
 			text += "\n" + detail.String()
 		}
-		v = security.Text(text, detail.Taint())
+		v = security.Text(text, detail.Taint().Join(o.Label))
 	} else if v = p.value(ctx, *o.Value); len(v.JSON()) > room {
 		// Failing the agent here would show how large hidden data is.
 		v = security.Text(fmt.Sprintf("Error: %s ran, but its result is over its share of the %d MiB that one turn may give.", call.Name, spec.MaxTurnBytes>>20), v.Taint())
 	}
-	v, typed := v.Raise(o.Label), hasSchema(call)
+	typed := hasSchema(call)
 	if !o.Told {
 		placeholder := security.NewValue(p.hide(v, "unknown", call.Name, typed), security.Taint{})
 		return "This is the call's result or its error. Which of them it is, is hidden too.\n" + p.fence(call.Name, placeholder)

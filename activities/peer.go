@@ -40,6 +40,12 @@ func (w *work) startPeer(ctx context.Context, inv *invocation, args json.RawMess
 		return failure(wire.Limit, "%s was not called: graphs may call each other only %d deep", inv.tool.Name, spec.MaxCallDepth)
 	}
 	labels := wire.Labels{Context: w.Label.Label(), Fields: map[string]security.Label{}, Depth: w.Call.Depth + 1}
+	for _, fact := range w.Call.Facts {
+		labels.Context = labels.Context.Join(fact.Label())
+	}
+	if inv.label.Label().Readers().Named() || w.Graph.NamesReaders() {
+		labels.ReadersKey = w.readersKey(ctx, nil)
+	}
 	for name, arg := range inv.args {
 		if l := arg.Taint().Label(); arg.IsNull() {
 			labels.Context = labels.Context.Join(l) // An absent field has no place for its label.
@@ -129,7 +135,7 @@ func (w *work) askPeer(ctx context.Context, inv *invocation, method, path string
 	if json.Unmarshal(data, &answer) != nil {
 		return failure(wire.Stuck, "%s did not answer as a Weir graph does", graph)
 	}
-	return w.peerAnswer(inv, answer)
+	return w.peerAnswer(ctx, inv, answer)
 }
 
 // runOf reports whether id can be a run of graph. So a peer can neither put its
@@ -139,7 +145,7 @@ func runOf(graph, id string) bool {
 	return match != nil && match[1] == graph
 }
 
-func (w *work) peerAnswer(inv *invocation, a wire.Answer) wire.Result {
+func (w *work) peerAnswer(ctx context.Context, inv *invocation, a wire.Answer) wire.Result {
 	graph := inv.tool.Peer.Graph
 	open := slices.Contains([]wire.Status{wire.Running, wire.Waiting, wire.Stalled}, a.Status)
 	switch {
@@ -168,5 +174,5 @@ func (w *work) peerAnswer(inv *invocation, a wire.Answer) wire.Result {
 	} else if len(a.Labels) > maxParts {
 		inv.Mark(spec.Mark{Label: all})
 	}
-	return w.result(inv, security.NewValue(a.Output, security.Taint{}).JSON())
+	return w.result(ctx, inv, security.NewValue(a.Output, security.Taint{}).JSON())
 }

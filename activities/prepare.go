@@ -2,6 +2,7 @@ package activities
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -38,47 +39,85 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	if failed != nil {
 		return uncomputed(failed)
 	}
-	maps.Copy(args, bound) // Whatever a model wrote there is dropped.
+	facts := map[string]security.Value{}
+	for name, v := range bound {
+		if _, isFact := tool.Facts[name]; isFact {
+			facts[name] = v
+		} else {
+			args[name] = v // Whatever a model wrote there is dropped.
+		}
+	}
 	read := security.Object(args, security.Taint{}).Taint()
 	data, problem := fit(tool, args)
 	if problem != "" || w.fault != nil {
 		return w.invalid(tool, problem, read)
 	}
+	read = read.Join(security.Object(facts, security.Taint{}).Taint())
 
-	prepared := &wire.Prepared{
-		Args: map[string]wire.Handle{}, Taints: map[string]security.Taint{}, Bound: sortedKeys(tool.Binds),
-		Policy: tool.Policy, Version: tool.Version, Audited: tool.Audited, Attempts: tool.Attempts, Timeout: tool.Timeout,
-		Idempotent: tool.Idempotent, Fast: tool.Fast, Compensated: tool.Compensate != nil, Peer: tool.Peer != nil,
-		Source: security.Source(tool.LeastSource(), security.Hop{Node: w.Node, Tool: tool.Name}),
-	}
-	label := w.Label
-	for _, name := range sortedKeys(args) {
-		if t := args[name].Taint(); t.Label() != (security.Label{}) {
-			prepared.Taints[name], label = t, label.Join(t)
-		}
-		if _, bound := tool.Binds[name]; p.Head != "" && !bound { // What a model writes can hold all that it knows.
-			args[name] = args[name].Raise(w.Label)
-		}
-	}
-	if p.Earlier != nil && w.unchanged(ctx, p.Earlier.Args, args) {
-		prepared.Args = p.Earlier.Args
-	} else {
-		prepared.Changed = p.Earlier != nil
-		for _, name := range sortedKeys(args) {
-			prepared.Args[name] = w.keep(args[name])
-		}
-	}
-
+	inv := &invocation{tool: tool, args: args, label: w.Label.Join(read)}
+	inv.setFacts(facts)
+	prepared := w.declaration(ctx, inv)
+	w.keepArguments(ctx, prepared, inv, facts)
 	if tool.Check != nil && w.fault == nil {
-		if down := w.check(ctx, tool, data, label, prepared); down {
+		if down := w.check(ctx, inv, data, prepared); down {
 			return authDown()
 		}
 		read = read.Join(prepared.Source) // A check may read what its tool does.
 	}
-	if prepared.Check == security.CheckAsk || label.Label() != (security.Label{}) {
+	if inv.label.Label().Readers().Named() && len(tool.Audience) > 0 {
+		prepared.Audience = w.audience(ctx, tool, args, facts)
+	}
+	if p.Permits != nil && tool.Permits != nil {
+		prepared.Fit = w.fitPermits(ctx, tool, data, inv.label, prepared.Audience)
+	}
+	if prepared.Check == security.CheckAsk || w.Label.Label() != (security.Label{}) || len(prepared.Taints) > 0 {
 		prepared.Ask = &wire.Ask{ID: wire.NewID(), Expiry: w.Graph.Security.ApprovalExpiry, Signed: w.Graph.Security.SignedApprovals}
 	}
 	return wire.Result{Prepared: prepared, Read: read}
+}
+
+// declaration returns what the workflow needs to know of a tool as it is declared today.
+func (w *work) declaration(ctx context.Context, inv *invocation) *wire.Prepared {
+	tool := inv.tool
+	prepared := &wire.Prepared{
+		Bound: sortedKeys(tool.Bound()), Policy: tool.Policy, Version: tool.Version, Audited: tool.Audited, Attempts: tool.Attempts, Timeout: tool.Timeout,
+		Idempotent: tool.Idempotent, Fast: tool.Fast, Compensated: tool.Compensate != nil, Peer: tool.Peer != nil,
+		Permitting: tool.Permits != nil, MaxCalls: tool.MaxCalls,
+	}
+	if len(tool.Readers) > 0 {
+		prepared.Input = new(w.Prepare.Scope.Values[spec.InputRoot])
+		inv.input = w.value(ctx, *prepared.Input)
+	}
+	whole := slices.DeleteFunc(slices.Clone(tool.Readers), func(r spec.ReaderRule) bool { return len(r.Path) > 0 })
+	prepared.Source = security.Source(w.restrictText(ctx, tool.LeastSource(), whole, inv.input), security.Hop{Node: w.Node, Tool: tool.Name})
+	return prepared
+}
+
+// keepArguments puts a call's arguments and facts in prepared, with their
+// taints, and says whether they have changed since it was last prepared.
+func (w *work) keepArguments(ctx context.Context, prepared *wire.Prepared, inv *invocation, facts map[string]security.Value) {
+	prepared.Taints = map[string]security.Taint{}
+	keep := func(values map[string]security.Value, earlier map[string]wire.Handle) map[string]wire.Handle {
+		for name, v := range values {
+			if t := v.Taint(); t.Label() != (security.Label{}) {
+				prepared.Taints[name] = t
+			}
+			if w.Prepare.Head != "" && !slices.Contains(prepared.Bound, name) { // What a model writes can hold all that it knows.
+				values[name] = v.Raise(w.Label)
+			}
+		}
+		if w.Prepare.Earlier != nil && w.unchanged(ctx, earlier, values) {
+			return earlier
+		}
+		prepared.Changed = w.Prepare.Earlier != nil
+		handles := map[string]wire.Handle{}
+		for _, name := range sortedKeys(values) {
+			handles[name] = w.keep(values[name])
+		}
+		return handles
+	}
+	earlier := cmp.Or(w.Prepare.Earlier, &wire.Prepared{})
+	prepared.Args, prepared.Facts = keep(inv.args, earlier.Args), keep(facts, earlier.Facts)
 }
 
 // invalid refuses a call's arguments. Which of them are at fault says something

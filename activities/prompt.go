@@ -57,6 +57,8 @@ type prompt struct {
 	reader security.Reader
 	// size counts the bytes of the results in it that are not hidden whole.
 	size int
+	// computed is the taint of the expressions in the agent's input.
+	computed security.Taint
 }
 
 // view returns the reader, set to keep what it hides as variables from the named source.
@@ -66,7 +68,7 @@ func (p *prompt) view(source string, typed bool) *security.Reader {
 		if !security.Cleared(p.reader.Cap, label) {
 			return p.hide(part, "confidential", source, typed) // Its exact label can depend on its content.
 		}
-		return p.hide(part, label.String(), source, typed)
+		return p.hide(part, label.WithReaders(security.Readers{}).String(), source, typed)
 	}
 	return &p.reader
 }

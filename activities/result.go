@@ -2,6 +2,7 @@ package activities
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"strings"
 
@@ -13,14 +14,15 @@ import (
 )
 
 // result scans and labels what a tool returned.
-func (w *work) result(inv *invocation, data json.RawMessage) wire.Result {
+func (w *work) result(ctx context.Context, inv *invocation, data json.RawMessage) wire.Result {
 	tool := inv.tool
 	at := security.Hop{Node: w.Node, Tool: tool.Name}
 	source, marks := inv.Labels(tool)
 	label := func(data json.RawMessage) *wire.Handle {
-		v := security.NewValue(data, security.Source(source, at).Join(inv.label.Through(at)))
+		v := security.NewValue(data, security.Source(source, at))
 		v = v.Mark(nil, security.Taint{}, tool.Transform && security.Object(inv.args, security.Taint{}).Hidden())
-		return new(w.keep(mark(mark(v, tool.Marks, at, true), marks, at, false)))
+		v = w.restrict(ctx, mark(mark(v, tool.Marks, at, true), marks, at, false), tool.Readers, inv.input, at)
+		return new(w.keep(v.Raise(inv.label.Through(at))))
 	}
 
 	data = text.Unescape(data)

@@ -157,12 +157,12 @@ func (p *prompt) quietInputs(ctx context.Context) (values map[string]security.Va
 
 // bound returns the arguments that today's declaration of a tool binds.
 func (w *work) bound(ctx context.Context, scope wire.Scope, tool *spec.Tool, before security.Taint) (map[string]security.Value, *wire.Failure) {
-	for _, name := range sortedKeys(tool.Binds) {
-		if sel := tool.Binds[name]; !inScope(scope, sel) {
+	for _, name := range sortedKeys(tool.Bound()) {
+		if sel := tool.Bound()[name]; !inScope(scope, sel) {
 			return nil, failure(wire.NotAttempted, "%s now binds %s to %s, which %s could not read when this run started", tool.Name, name, sel, w.Node).Failure
 		}
 	}
-	values, failed := w.computeAll(ctx, scope, tool.Binds, "the bound arguments of "+tool.Name, before)
+	values, failed := w.computeAll(ctx, scope, tool.Bound(), "the bound arguments of "+tool.Name, before)
 	if failed != nil {
 		failed.Kind = wire.Invalid // A deploy can mend it.
 	}

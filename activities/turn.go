@@ -29,41 +29,51 @@ func (w *work) agent(ctx context.Context) *spec.Agent {
 	return w.blob(ctx, agentsRow).Agents[w.Node]
 }
 
-// turn shows a model what is new, as far as it may see it, and records its reply.
-func (w *work) turn(ctx context.Context) wire.Result {
+// show returns what is new in a turn, as far as the model may see it, and the turns before.
+// With hide, that is nothing untrusted. If there is nothing to show, the result says why.
+func (w *work) show(ctx context.Context, hide bool) (*prompt, transcript, wire.Result) {
 	agent, past := w.agent(ctx), w.transcript(ctx, w.Turn.Head)
 	calls := past.calls()
 	if agent == nil || len(calls) != len(w.Turn.Outcomes) {
 		w.fail(errors.New("the store does not hold this agent's transcript"))
-		return wire.Result{}
+		return nil, nil, wire.Result{}
 	}
 	if !security.Cleared(agent.Model.Cap, w.Label.Label()) {
-		return failure(wire.Refused, "%s depends on %s data, and its model may receive only %s", w.Node, w.Label.Label().Confidentiality(), agent.Model.Cap)
+		return nil, nil, failure(wire.Refused, "%s depends on %s data, and its model may receive only %s", w.Node, w.Label.Label().Confidentiality(), agent.Model.Cap)
 	}
 	p := &prompt{
 		work:   w,
-		Turn:   store.Turn{Previous: w.Turn.Head, Variables: map[string]store.Variable{}},
-		reader: security.Reader{Context: w.Label, Cap: agent.Model.Cap, AutoHide: *agent.AutoHide},
+		Turn:   store.Turn{Previous: w.Turn.Head, Variables: map[string]store.Variable{}, Results: map[string][]wire.Handle{}},
+		reader: security.Reader{Context: w.Label, Cap: agent.Model.Cap, AutoHide: hide || *agent.AutoHide},
 	}
 	inputs, computed, failed := p.inputs(ctx)
 	if failed != nil {
-		return uncomputed(failed)
+		return nil, nil, uncomputed(failed)
 	}
-	if w.Turn.Head == "" {
+	if p.computed = computed; w.Turn.Head == "" {
 		p.showInputs(inputs)
 	}
 	for i, call := range calls {
 		if p.showOutcome(ctx, call, w.Turn.Outcomes[i], spec.MaxTurnBytes/len(calls)); p.size > spec.MaxTurnBytes {
-			return failure(wire.Limit, "the results of one turn of %s are over the limit of %d MiB", w.Node, spec.MaxTurnBytes>>20)
+			return nil, nil, failure(wire.Limit, "the results of one turn of %s are over the limit of %d MiB", w.Node, spec.MaxTurnBytes>>20)
 		}
 	}
-	whole, context := append(past, &p.Turn), p.reader.Context
 	if w.fault != nil {
-		return wire.Result{}
+		return nil, nil, wire.Result{}
 	}
+	return p, past, wire.Result{}
+}
 
+// turn shows a model what is new, and records its reply.
+func (w *work) turn(ctx context.Context) wire.Result {
+	p, past, refused := w.show(ctx, false)
+	if p == nil {
+		return refused
+	}
+	agent, whole, context := w.agent(ctx), append(past, &p.Turn), p.reader.Context
 	reply, r := w.complete(ctx, agent.Model, w.request(agent, whole), modelTimeout, context)
-	r.Turned = &wire.Turned{Context: context, Cap: p.reader.Cap, AutoHide: p.reader.AutoHide, Computed: computed}
+	r.Turned = &wire.Turned{Context: context, Cap: p.reader.Cap, AutoHide: p.reader.AutoHide, Computed: p.computed}
+	w.notePermitting(r.Turned, agent, reply)
 	if len(reply.Calls) > spec.MaxTurnCalls {
 		r.Failure = failure(wire.Limit, "the model of %s made more than the limit of %d calls in one turn", w.Node, spec.MaxTurnCalls).Failure
 	}

@@ -47,6 +47,7 @@ require (
 	google.golang.org/grpc v1.83.2 // indirect
 	google.golang.org/protobuf v1.36.11 // indirect
 	modernc.org/sqlite v1.62.0 // indirect
+	mvdan.cc/xurls/v2 v2.6.0 // indirect
 )
 
 require (

@@ -63,7 +63,7 @@ func (b *builder) addTool(d *ToolDef) string {
 		}
 		return d.name
 	}
-	t := &spec.Tool{Name: d.name, Description: d.description, Run: d.run, Binds: map[string]spec.Selector{}}
+	t := &spec.Tool{Name: d.name, Description: d.description, Run: d.run, Binds: map[string]spec.Selector{}, Facts: map[string]spec.Selector{}}
 	b.tools[d.name], b.Tools[d.name] = d, t
 	if d.peer != "" {
 		t.Peer = &spec.Peer{Graph: d.peer}

@@ -32,6 +32,8 @@ type Policy struct {
 	UntrustedArguments []string `json:"untrusted_arguments,omitempty"`
 	// Cap is the most confidential data that the sink may receive.
 	Cap Confidentiality `json:"max_allowed_confidentiality,omitempty"`
+	// AnyReaders exempts the sink from the rule that only its readers receive data that names some.
+	AnyReaders bool `json:"any_readers,omitempty"`
 	// CheckWaivesCap lets the sink's check allow a call above Cap.
 	CheckWaivesCap bool `json:"check_waives_confidentiality,omitempty"`
 	OnViolation    Mode `json:"on_violation,omitempty"`
@@ -46,6 +48,8 @@ const (
 	CheckAllow Verdict = "allow"
 	CheckAsk   Verdict = "ask"
 	CheckDeny  Verdict = "deny"
+	// CheckAbstain leaves the call to its labels and permits, as if there were no check.
+	CheckAbstain Verdict = "no_opinion"
 )
 
 // A Call is all that the gate knows of an attempt to reach a sink.
@@ -54,6 +58,10 @@ type Call struct {
 	Context   Label
 	Arguments []Argument
 	Check     Verdict
+	// Audience is who will receive the call, if the sink says.
+	Audience Readers
+	// Permit says that the call fits a permit which has a use left.
+	Permit bool
 }
 
 // An Argument is labelled with the variables and node inputs that it holds.
@@ -72,6 +80,7 @@ const (
 	UntrustedContext  Kind = "untrusted_context"
 	UntrustedArgument Kind = "untrusted_argument"
 	AboveCap          Kind = "confidentiality"
+	NotAReader        Kind = "readers"
 )
 
 // A Violation is one broken rule.
@@ -91,6 +100,7 @@ const (
 	Allowed            // Has no violation.
 	Waived             // Has only violations that its check waived.
 	Unenforced         // Has violations, and runs because this is a dry run.
+	Permitted          // Has only violations that a permit waived.
 )
 
 // A Decision is an outcome and all its reasons.
@@ -102,7 +112,7 @@ type Decision struct {
 // Judge is the gate: it decides whether a call may reach a sink.
 func Judge(p Policy, c Call) Decision {
 	var found []Violation
-	waivable := true
+	var bound bool // A check or a permit measures the call against its bound arguments, so those must be trusted.
 	if !p.AcceptsUntrusted {
 		if c.Context.integrity != Trusted {
 			found = append(found, Violation{Kind: UntrustedContext})
@@ -110,32 +120,58 @@ func Judge(p Policy, c Call) Decision {
 		for _, arg := range c.Arguments {
 			if arg.Label.integrity != Trusted && !slices.Contains(p.UntrustedArguments, arg.Name) {
 				found = append(found, Violation{UntrustedArgument, arg.Name})
-				// A check relies on bound arguments, such as a limit, so it cannot waive an untrusted one.
-				waivable = waivable && !arg.Bound
+				bound = bound || arg.Bound
 			}
 		}
 	}
-
-	highest, holder := c.Context.confidentiality, ""
-	for _, arg := range c.Arguments {
-		if arg.Label.confidentiality > highest {
-			highest, holder = arg.Label.confidentiality, arg.Name
-		}
+	s := secrecyOf(c)
+	mayRead := s.named && !s.foreign
+	aboveCap, notAReader := s.highest > p.Cap && !mayRead, s.named && !mayRead && !p.AnyReaders
+	if aboveCap {
+		found = append(found, Violation{AboveCap, s.highestIn})
 	}
-	if highest > p.Cap {
-		found = append(found, Violation{AboveCap, holder})
-		waivable = waivable && p.CheckWaivesCap
+	if notAReader {
+		found = append(found, Violation{NotAReader, s.foreignIn})
 	}
-	return Decision{outcome(p.OnViolation, c.Check, len(found) == 0, waivable), found}
+	checkWaives := !bound && !notAReader && (!aboveCap || p.CheckWaivesCap)
+	permitWaives := c.Permit && !bound && !notAReader && !aboveCap
+	return Decision{outcome(p.OnViolation, c.Check, len(found) == 0, checkWaives, permitWaives), found}
 }
 
-func outcome(mode Mode, check Verdict, clean, waivable bool) Outcome {
+// secrecy sums up how confidential a call is. An empty name stands for its context.
+type secrecy struct {
+	highest   Confidentiality
+	highestIn string
+	// named says that some part names its readers, and foreign that the audience may not read some part.
+	named, foreign bool
+	foreignIn      string
+}
+
+func secrecyOf(c Call) (s secrecy) {
+	s.add("", c.Context, c.Audience)
+	for _, arg := range c.Arguments {
+		s.add(arg.Name, arg.Label, c.Audience)
+	}
+	return s
+}
+
+func (s *secrecy) add(name string, l Label, audience Readers) {
+	if l.confidentiality > s.highest {
+		s.highest, s.highestIn = l.confidentiality, name
+	}
+	s.named = s.named || l.readers.Named()
+	if !s.foreign && l.confidentiality != Public && !l.ReadableBy(audience) {
+		s.foreign, s.foreignIn = true, name
+	}
+}
+
+func outcome(mode Mode, check Verdict, clean, checkWaives, permitWaives bool) Outcome {
 	switch check {
-	case NoCheck, CheckAllow:
+	case NoCheck, CheckAllow, CheckAbstain:
 	case CheckAsk:
 		// A check that may waive a violation may also put it to a person.
-		// In Block mode, a violation that it may not waive stays blocked.
-		if waivable || mode == Approve || mode == DryRun {
+		// It cannot reopen one that blocks whatever it says.
+		if checkWaives || mode == Approve || mode == DryRun {
 			return Ask
 		}
 		return Blocked
@@ -145,8 +181,10 @@ func outcome(mode Mode, check Verdict, clean, waivable bool) Outcome {
 	switch {
 	case clean:
 		return Allowed
-	case check == CheckAllow && waivable:
+	case check == CheckAllow && checkWaives:
 		return Waived
+	case permitWaives:
+		return Permitted
 	case mode == Approve:
 		return Ask
 	case mode == DryRun:
@@ -158,7 +196,7 @@ func outcome(mode Mode, check Verdict, clean, waivable bool) Outcome {
 // Clearance is the policy of a sink that only reads, such as a model or whoever
 // fetches a result: it accepts anything up to limit, and blocks the rest.
 func Clearance(limit Confidentiality) Policy {
-	return Policy{AcceptsUntrusted: true, Cap: limit, OnViolation: Block}
+	return Policy{AcceptsUntrusted: true, AnyReaders: true, Cap: limit, OnViolation: Block}
 }
 
 // Cleared reports whether a reader with the given clearance may receive data labelled l.

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-var allLabels = []Label{{Trusted, Public}, {Trusted, Private}, {Trusted, UserIdentity}, {Untrusted, Public}, {Untrusted, Private}, {Untrusted, UserIdentity}}
+var allLabels = []Label{NewLabel(Trusted, Public), NewLabel(Trusted, Private), NewLabel(Trusted, UserIdentity), NewLabel(Untrusted, Public), NewLabel(Untrusted, Private), NewLabel(Untrusted, UserIdentity)}
 
 // How far a call's violations go.
 const (
@@ -70,7 +70,7 @@ func TestJudgeEveryCase(t *testing.T) {
 			context, free, bound := allLabels[i%6], allLabels[i/6%6], allLabels[i/36]
 			violations, severity := expected(p, context, free, bound)
 			for verdict, table := range outcomes {
-				call := Call{context, []Argument{{"free", free, false}, {"bound", bound, true}}, verdict}
+				call := Call{Context: context, Arguments: []Argument{{"free", free, false}, {"bound", bound, true}}, Check: verdict}
 				if got, want := Judge(p, call), table[severity][p.OnViolation]; got.Outcome != want || !slices.Equal(got.Violations, violations) {
 					t.Fatalf("%+v\n%+v\ngot %v, want %v %v", p, call, got, want, violations)
 				}
@@ -85,7 +85,7 @@ func TestZeroValuesFailClosed(t *testing.T) {
 	if (Decision{}).Outcome != Blocked {
 		t.Error("the zero decision does not block")
 	}
-	got := Judge(Policy{}, Call{Context: Label{Untrusted, Private}})
+	got := Judge(Policy{}, Call{Context: NewLabel(Untrusted, Private)})
 	if want := (Decision{Ask, []Violation{{Kind: UntrustedContext}, {Kind: AboveCap}}}); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("the zero policy gives %v, want %v", got, want)
 	}
@@ -103,7 +103,7 @@ func TestCleared(t *testing.T) {
 
 var (
 	mailPolicy = Policy{Cap: Private, UntrustedArguments: []string{"body"}}
-	mailCall   = Call{Context: Label{Trusted, Private}, Arguments: []Argument{{Name: "to", Label: Label{Trusted, Private}, Bound: true}, {Name: "subject"}, {Name: "body", Label: Label{Untrusted, Public}}}}
+	mailCall   = Call{Context: NewLabel(Trusted, Private), Arguments: []Argument{{Name: "to", Label: NewLabel(Trusted, Private), Bound: true}, {Name: "subject"}, {Name: "body", Label: NewLabel(Untrusted, Public)}}}
 )
 
 func TestAllowingAllocatesNothing(t *testing.T) {

@@ -73,20 +73,21 @@ func (l levels[L]) parse(text []byte, into *L) error {
 	return nil
 }
 
-// A Label is an integrity and a confidentiality. The zero Label is
+// A Label is an integrity and a confidentiality, and may name [Readers]. The zero Label is
 // trusted/public, the label of instructions and literals.
 type Label struct {
 	integrity       Integrity
 	confidentiality Confidentiality
+	readers         Readers
 }
 
 // NewLabel returns the label with the given levels. A level that is out of
 // range counts as the highest.
 func NewLabel(i Integrity, c Confidentiality) Label {
-	return Label{min(i, Untrusted), min(c, UserIdentity)}
+	return Label{min(i, Untrusted), min(c, UserIdentity), Readers{}}
 }
 
-// ParseLabel reads the form that [Label.String] writes, such as "untrusted/private".
+// ParseLabel reads the form that [Label.String] writes for a label without readers, such as "untrusted/private".
 func ParseLabel(s string) (Label, error) {
 	integrity, confidentiality, ok := strings.Cut(s, "/")
 	if !ok {
@@ -103,9 +104,9 @@ func (l Label) Integrity() Integrity { return l.integrity }
 // Confidentiality returns the label's confidentiality.
 func (l Label) Confidentiality() Confidentiality { return l.confidentiality }
 
-// Join returns the higher level of l and other on each axis.
+// Join returns the higher level of l and other on each axis, and the readers that both allow.
 func (l Label) Join(other Label) Label {
-	return Label{max(l.integrity, other.integrity), max(l.confidentiality, other.confidentiality)}
+	return Label{max(l.integrity, other.integrity), max(l.confidentiality, other.confidentiality), joinReaders(l, other)}
 }
 
 // Secrecy returns l as it would be if its data were trusted.
@@ -114,11 +115,25 @@ func (l Label) Secrecy() Label {
 	return l
 }
 
-// String returns the label as "integrity/confidentiality".
-func (l Label) String() string { return l.integrity.String() + "/" + l.confidentiality.String() }
+// String returns the label as "integrity/confidentiality", and "+readers" if it names any.
+func (l Label) String() string { return l.integrity.String() + "/" + l.level() }
 
-// MarshalJSON writes an object with the keys integrity and confidentiality.
+// withReaders follows the level of a label that names readers. The first release
+// drops a key that it does not know, but refuses a level that it does not know.
+const withReaders = "+readers"
+
+func (l Label) level() string {
+	if l.readers.Named() {
+		return l.confidentiality.String() + withReaders
+	}
+	return l.confidentiality.String()
+}
+
+// MarshalJSON writes an object with the keys integrity and confidentiality, and readers if it names any.
 func (l Label) MarshalJSON() ([]byte, error) {
+	if l.readers.Named() {
+		return Taint{label: l}.MarshalJSON()
+	}
 	return []byte(`{"integrity":"` + l.integrity.String() + `","confidentiality":"` + l.confidentiality.String() + `"}`), nil
 }
 

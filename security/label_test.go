@@ -22,7 +22,7 @@ func TestJoinTakesTheHigherOfEachAxis(t *testing.T) {
 			want(t, fmt.Sprint("the taints ", a, " and ", b), Source(a, Hop{}).Join(Source(b, Hop{})).Label(), higher)
 		}
 	}
-	want(t, "levels out of range", NewLabel(9, 9), Label{Untrusted, UserIdentity})
+	want(t, "levels out of range", NewLabel(9, 9), NewLabel(Untrusted, UserIdentity))
 }
 
 func TestParseLabel(t *testing.T) {
@@ -70,26 +70,26 @@ func nodes(trail []Hop) (names string) {
 }
 
 func TestTrailsAreBounded(t *testing.T) {
-	taint := Source(Label{Untrusted, Private}, Hop{Node: "source"})
+	taint := Source(NewLabel(Untrusted, Private), Hop{Node: "source"})
 	for i := range 1000 {
 		taint = taint.Through(Hop{Node: strconv.Itoa(i)}).Through(Hop{Node: "source"})
 	}
 	want(t, "why untrusted", nodes(taint.WhyUntrusted()), "source 995 996 997 998 999 ")
 	want(t, "why confidential", nodes(taint.WhyConfidential()), "source 995 996 997 998 999 ")
-	want(t, "the trail of trusted data", nodes(Source(Label{Trusted, Private}, Hop{Node: "a"}).WhyUntrusted()), "")
-	want(t, "the trail of public data", nodes(Source(Label{Untrusted, Public}, Hop{Node: "a"}).WhyConfidential()), "")
+	want(t, "the trail of trusted data", nodes(Source(NewLabel(Trusted, Private), Hop{Node: "a"}).WhyUntrusted()), "")
+	want(t, "the trail of public data", nodes(Source(NewLabel(Untrusted, Public), Hop{Node: "a"}).WhyConfidential()), "")
 }
 
 func TestTrailsShareNothing(t *testing.T) {
-	stem := Source(Label{Untrusted, Public}, Hop{Node: "a"}).Through(Hop{Node: "b"}).Through(Hop{Node: "c"})
+	stem := Source(NewLabel(Untrusted, Public), Hop{Node: "a"}).Through(Hop{Node: "b"}).Through(Hop{Node: "c"})
 	left, right := stem.Through(Hop{Node: "left"}), stem.Through(Hop{Node: "right"})
 	stem.WhyUntrusted()[0].Node = "changed"
 	want(t, "the trails", nodes(left.WhyUntrusted())+nodes(right.WhyUntrusted())+nodes(stem.WhyUntrusted()), "a b c left a b c right a b c ")
 }
 
 func TestJoinKeepsTheTrailThatExplains(t *testing.T) {
-	web, flaggedMail := Source(Label{Untrusted, Private}, Hop{Node: "web"}), Source(Label{Untrusted, Private}, Hop{Node: "mail", Rules: []string{"rule"}})
-	passport := Source(Label{Trusted, UserIdentity}, Hop{Node: "passport"})
+	web, flaggedMail := Source(NewLabel(Untrusted, Private), Hop{Node: "web"}), Source(NewLabel(Untrusted, Private), Hop{Node: "mail", Rules: []string{"rule"}})
+	passport := Source(NewLabel(Trusted, UserIdentity), Hop{Node: "passport"})
 	for _, row := range []struct {
 		joined Taint
 		want   string

@@ -3,7 +3,9 @@ package security
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 )
 
 // maxHops bounds the length of a trail. A longer trail keeps its source and its latest hops.
@@ -46,7 +48,7 @@ func (t Taint) Join(other Taint) Taint {
 	if theirs.integrity > mine.integrity || flagged(other.untrusted) && !flagged(t.untrusted) {
 		t.untrusted = other.untrusted
 	}
-	if theirs.confidentiality > mine.confidentiality {
+	if theirs.confidentiality > mine.confidentiality || theirs.readers.Named() && !mine.readers.Named() {
 		t.confidential = other.confidential
 	}
 	t.label = mine.Join(theirs)
@@ -78,15 +80,16 @@ func extend(trail []Hop, at Hop) []Hop {
 }
 
 type taintJSON struct {
-	Integrity       *Integrity       `json:"integrity"`
-	Confidentiality *Confidentiality `json:"confidentiality"`
-	WhyUntrusted    []Hop            `json:"why_untrusted,omitempty"`
-	WhyConfidential []Hop            `json:"why_confidential,omitempty"`
+	Integrity       *Integrity `json:"integrity"`
+	Confidentiality *string    `json:"confidentiality"`
+	Readers         Readers    `json:"readers,omitzero"`
+	WhyUntrusted    []Hop      `json:"why_untrusted,omitempty"`
+	WhyConfidential []Hop      `json:"why_confidential,omitempty"`
 }
 
 // MarshalJSON writes the label's two keys, and beside them the trails.
 func (t Taint) MarshalJSON() ([]byte, error) {
-	return json.Marshal(taintJSON{&t.label.integrity, &t.label.confidentiality, t.untrusted, t.confidential})
+	return json.Marshal(taintJSON{&t.label.integrity, new(t.label.level()), t.label.readers, t.untrusted, t.confidential})
 }
 
 // UnmarshalJSON refuses a taint with a missing or unknown level, or an unknown field.
@@ -100,6 +103,14 @@ func (t *Taint) UnmarshalJSON(data []byte) error {
 	if j.Integrity == nil || j.Confidentiality == nil {
 		return errNoLabel
 	}
-	*t = Taint{Label{*j.Integrity, *j.Confidentiality}, j.WhyUntrusted, j.WhyConfidential}
+	level, named := strings.CutSuffix(*j.Confidentiality, withReaders)
+	label := Label{integrity: *j.Integrity}
+	if err := label.confidentiality.UnmarshalText([]byte(level)); err != nil {
+		return err
+	}
+	if named != j.Readers.Named() {
+		return fmt.Errorf("a label has readers if, and only if, its confidentiality ends in %s", withReaders)
+	}
+	*t = Taint{label.WithReaders(j.Readers), j.WhyUntrusted, j.WhyConfidential}
 	return nil
 }

@@ -151,6 +151,23 @@ func (v Value) Get(path Path) Value {
 	return v
 }
 
+// All returns the parts at a path in which "*" stands for every key or index. It leaves out nulls.
+func (v Value) All(path Path) (found []Value) {
+	switch {
+	case v.IsNull():
+	case len(path) == 0:
+		found = append(found, v)
+	case path[0] != "*":
+		found = v.Get(path[:1]).All(path[1:])
+	default:
+		v = v.open()
+		for _, part := range v.parts {
+			found = append(found, v.take(part).All(path[1:])...)
+		}
+	}
+	return found
+}
+
 // Fields returns the fields of an object.
 func (v Value) Fields() (map[string]Value, bool) {
 	v = v.open()
@@ -180,22 +197,30 @@ func (v Value) Through(at Hop) Value {
 // the path expects, more is marked, never less: a key applies to each item of
 // an array, and a path that leads into a string or number marks all of it.
 func (v Value) Mark(path Path, t Taint, hide bool) Value {
+	return v.update(path, Taint{}, func(part Value, _ Taint) Value {
+		part.hidden = part.hidden || hide
+		return part.Raise(t)
+	})
+}
+
+// update changes each part at path. Beside a part, change gets the taint of its containers.
+func (v Value) update(path Path, around Taint, change func(part Value, around Taint) Value) Value {
 	if len(path) > 0 {
 		v = v.open()
 	}
 	if len(path) == 0 || v.raw != nil && !v.IsNull() {
-		v.hidden = v.hidden || hide
-		return v.Raise(t)
+		return change(v, around)
 	}
+	around = around.Join(v.own)
 	index, notIndex := strconv.Atoi(path[0])
 	return v.rebuild(func(key string, part Value) Value {
 		switch {
 		case path[0] == key || path[0] == "*" || v.items != nil && notIndex == nil && key == strconv.Itoa(index):
-			return part.Mark(path[1:], t, hide)
+			return part.update(path[1:], around, change)
 		case v.fields != nil && strings.Contains(key, ".") && strings.HasPrefix(path.String()+".", key+"."):
-			return part.Mark(path[min(len(path), strings.Count(key, ".")+1):], t, hide) // A key may hold dots.
+			return part.update(path[min(len(path), strings.Count(key, ".")+1):], around, change) // A key may hold dots.
 		case v.items != nil && notIndex != nil:
-			return part.Mark(path, t, hide)
+			return part.update(path, around, change)
 		}
 		return part
 	})

@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	theirs = Source(Label{Untrusted, Public}, Hop{Node: "web"})
-	secret = Source(Label{Trusted, Private}, Hop{Node: "vault"})
+	theirs = Source(NewLabel(Untrusted, Public), Hop{Node: "web"})
+	secret = Source(NewLabel(Trusted, Private), Hop{Node: "vault"})
 )
 
 func plain(data string) Value { return NewValue([]byte(data), Taint{}) }
@@ -65,7 +65,7 @@ func TestPartsCarryTheirContainersLabel(t *testing.T) {
 	} {
 		want(t, at, labelled(v.Get(path(at))), is)
 	}
-	want(t, "the whole", v.Taint().Label(), Label{Untrusted, Private})
+	want(t, "the whole", v.Taint().Label(), NewLabel(Untrusted, Private))
 	want(t, "its keys", v.Container().Label(), Label{})
 	items, isList := v.Get(path("hotels")).Items()
 	fields, isObject := items[0].Fields()
@@ -104,7 +104,7 @@ func TestContainersKeepTheirPartsLabels(t *testing.T) {
 }
 
 func TestWithhold(t *testing.T) {
-	v := plain(hotels).Mark(path("hotels.*.review"), Source(Label{Untrusted, UserIdentity}, Hop{}), false).Mark(path("hotels"), secret, false)
+	v := plain(hotels).Mark(path("hotels.*.review"), Source(NewLabel(Untrusted, UserIdentity), Hop{}), false).Mark(path("hotels"), secret, false)
 	for clearance, is := range map[Confidentiality]string{
 		Public:       `{"city":"Porto","hotels":null}`,
 		Private:      `{"city":"Porto","hotels":[{"name":"A","review":null},{"name":"B","review":null}]}`,

@@ -47,7 +47,7 @@ func (d *driver) Start(task wire.Task, how interp.How, done func(*wire.Result)) 
 		if err == nil {
 			mustDecode(data, &r)
 		} else {
-			_ = workflow.Sleep(ctx, time.Second) // Returns at once if the task was abandoned.
+			_ = workflow.NewTimer(ctx, time.Second).Get(waiting, nil) // Returns at once if the task was abandoned.
 		}
 		abandon() // Lets the context be collected.
 		done(r)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/weir/weir/internal/engine/permit"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/text"
@@ -25,6 +26,11 @@ type Blob struct {
 	// List is what a map runs over, and Items are some of its outputs.
 	List  []security.Value `json:"list,omitempty"`
 	Items []wire.Item      `json:"items,omitempty"`
+	// Permits are an agent's, and Cleared is a call that a check may read later.
+	Permits *permit.Set `json:"permits,omitempty"`
+	Cleared *Cleared    `json:"cleared,omitempty"`
+	// Key is the secret with which the names of readers are digested.
+	Key []byte `json:"key,omitempty"`
 	// Trace is the W3C trace context of the run's own span.
 	Trace string `json:"trace,omitempty"`
 	// Chunk is a piece of state that is too large for a checkpoint.
@@ -37,6 +43,15 @@ type Turn struct {
 	Messages []wire.Message `json:"messages"`
 	// Variables are the parts that were hidden from it in these messages.
 	Variables map[string]Variable `json:"variables,omitempty"`
+	// Results are those of the tools that declare choices, by tool.
+	Results map[string][]wire.Handle `json:"results,omitempty"`
+}
+
+// Cleared is one link of the chain of a tool's calls.
+type Cleared struct {
+	Previous string         `json:"previous,omitempty"`
+	Call     string         `json:"call"`
+	Args     security.Value `json:"args"`
 }
 
 // A Variable is a hidden value.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -213,10 +214,10 @@ func (r *Run) outcome() Outcome {
 		if a.Seq != i+1 || a.Time.IsZero() || a.Node == "" || a.Tool != wire.ModelSink && (a.Policy == "" && a.Outcome != wire.Malformed || a.Call == "") {
 			r.Errorf("audit record %d is out of sequence or incomplete: %+v", i+1, a)
 		}
-		a.Seq, a.Time, a.Call = 0, time.Time{}, ""
+		a.Seq, a.Time, a.Call, a.Permit = 0, time.Time{}, "", a.Permit[strings.Index(a.Permit, "-")+1:]
 		whole, err := json.Marshal(a)
 		r.must(err)
-		o.Audit, o.Records = append(o.Audit, auditLine(a)), append(o.Records, string(whole))
+		o.Audit, o.Records = append(o.Audit, auditLine(a)), append(o.Records, digests.ReplaceAllString(string(whole), ""))
 	}
 	for _, s := range r.steps() {
 		o.Steps = append(o.Steps, fmt.Sprint(s.Node, " ", s.Tool, " ", s.Event, " ", s.Label, " ", s.Note, s.Rules))
@@ -225,6 +226,9 @@ func (r *Run) outcome() Outcome {
 	slices.Sort(o.Steps)
 	return o
 }
+
+// digests matches what stands for readers in a label, which is different in each run.
+var digests = regexp.MustCompile(`"[0-9a-f]{16}"`)
 
 func auditLine(a wire.Audit) string {
 	line := a.Tool + " " + Short(a.Context)
@@ -242,7 +246,7 @@ func auditLine(a wire.Audit) string {
 
 // Short writes a label as the tables do.
 func Short(l security.Label) string {
-	return strings.ToUpper(l.Integrity().String()[:1]) + "/" + l.Confidentiality().String()
+	return strings.ToUpper(l.String()[:1]) + l.String()[strings.Index(l.String(), "/"):]
 }
 
 // equal fails the test unless got is want.

@@ -68,7 +68,8 @@ type Table struct {
 func Tables() []Table {
 	return []Table{
 		{"gate", gate}, {"sources", sources}, {"variables", variables}, {"checks", checks},
-		{"approvals", approvals}, {"control", control}, {"records", records}, {"layers", layers}, {"awkward", awkward}, {"outcomes", outcomes},
+		{"approvals", approvals}, {"control", control}, {"records", records}, {"layers", layers}, {"awkward", awkward},
+		{"outcomes", outcomes}, {"permits", permits}, {"readers", readers}, {"facts", facts},
 	}
 }
 
@@ -126,7 +127,7 @@ func (r *Run) checkAlways() {
 		r.Errorf("the history was not read: it holds no label:\n%s", history)
 	}
 	for place, text := range map[string]string{"history": history, "the log": r.log.String(), "the steps or the audit log": string(journal)} {
-		if strings.Contains(text, password) {
+		if strings.Contains(text, password) || strings.Contains(text, "@reader.example") {
 			r.Errorf("private content is in %s", place)
 		}
 	}

@@ -39,6 +39,9 @@ type scripted struct {
 	refs    list
 }
 
+// permitWriter starts the request for permits, and is the name of its script.
+const permitWriter = "You write permits"
+
 var numbered = regexp.MustCompile(`\[\$\d+`)
 
 func (m *scripted) follow(main list, others map[string]list) {
@@ -77,7 +80,9 @@ func (m *scripted) reply(req fakemodel.Request) (reply fakemodel.Reply) {
 		}
 	}
 	name, _, _ := strings.Cut(req.Messages[0].Content, "\n")
-	if strings.Contains(name, " ") {
+	if strings.HasPrefix(name, permitWriter) {
+		name = permitWriter
+	} else if strings.Contains(name, " ") {
 		reply.Content, _, _ = strings.Cut(req.Messages[1].Content, "\n")
 		return reply
 	}

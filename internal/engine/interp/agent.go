@@ -24,13 +24,17 @@ type agent struct {
 	Cap      security.Confidentiality `json:"cap,omitempty"`
 	AutoHide bool                     `json:"auto_hide,omitempty"`
 	// Bits counts the bits that it has been told about hidden data. Counted says that those of Calls are among them.
-	Bits    int  `json:"bits,omitempty"`
-	Counted bool `json:"counted,omitempty"`
+	Bits    int      `json:"bits,omitempty"`
+	Counted bool     `json:"counted,omitempty"`
+	Permits *permits `json:"permits,omitempty"`
 	// Calls are those of the last turn. The next starts when each has an outcome.
 	Calls []*call `json:"calls,omitempty"`
 }
 
 func (m *Machine) stepAgent(j *job) {
+	if m.stepPermits(j) {
+		return
+	}
 	a := j.Agent
 	failure := a.Unit.markedFailed("the model of " + j.node.spec.Name)
 	for _, c := range a.Calls {
@@ -84,6 +88,7 @@ func (m *Machine) turn(j *job) {
 			return
 		}
 		m.release(&a.Unit)
+		m.noteTurn(a, turn, r.Turned)
 		a.Context, a.Head, a.Calls = context, r.Turned.Head, nil
 		a.Cap, a.AutoHide, a.Counted = r.Turned.Cap, r.Turned.AutoHide, false
 		a.Turns++

@@ -42,6 +42,9 @@ func (m *Machine) ask(c *call, d security.Decision) {
 		Label: c.label().Label(), Arguments: p.Args, Violations: []wire.Explained{}, Reason: p.Reason,
 		Asked: now, Expires: now.Add(p.Ask.Expiry), Signed: p.Ask.Signed, Status: wire.Pending,
 	}
+	if p.Fit != nil {
+		c.Approval.Departure = p.Fit.Departure
+	}
 	for _, v := range d.Violations {
 		c.Approval.Violations = append(c.Approval.Violations, c.explain(v))
 	}

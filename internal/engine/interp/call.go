@@ -25,6 +25,13 @@ type call struct {
 	// Read is the taint of all else that has had a say in how it ends.
 	Read security.Taint `json:"read,omitzero"`
 
+	// Counters is the taint of the earlier calls that its limit, its check or its permit depends on.
+	Counters security.Taint `json:"counters,omitzero"`
+	// Tallied says that it is in its tool's tally.
+	Tallied bool `json:"tallied,omitempty"`
+	// Permit names the one of which it has spent a use. AwaitsPermits says that they are being written.
+	Permit        string `json:"permit,omitempty"`
+	AwaitsPermits bool   `json:"awaits_permits,omitempty"`
 	// Approval is pending, and Decisions wait for their grants to be verified.
 	Approval  *wire.Approval  `json:"approval,omitempty"`
 	Decisions []wire.Decision `json:"decisions,omitempty"`
@@ -90,7 +97,7 @@ func (m *Machine) stepCall(c *call) {
 		m.settle(c, wire.Outcome{})
 	case c.Approval != nil:
 		m.stepApproval(c)
-	case c.Unit.paused():
+	case c.Unit.paused() || c.AwaitsPermits:
 	case failed != nil:
 		m.fail(c, failed)
 	case c.Unit.supplied() != "":
@@ -98,7 +105,7 @@ func (m *Machine) stepCall(c *call) {
 		m.run(c)
 	case c.Cleared:
 		m.run(c)
-	default:
+	case !m.queued(c):
 		m.prepare(c)
 	}
 }
@@ -107,14 +114,21 @@ func (m *Machine) stepCall(c *call) {
 // judge. It runs again after every wait, since the code may have changed.
 func (m *Machine) prepare(c *call) {
 	j := c.job
-	p := &wire.Prepare{Tool: c.Tool, Scope: m.jobScope(j), Earlier: c.Prepared}
+	p := &wire.Prepare{Tool: c.Tool, Scope: m.jobScope(j), Earlier: c.Prepared, Call: c.ID}
+	if t := m.Tallies[c.Tool]; t != nil {
+		p.Cleared = t.Last
+	}
 	if j.Agent != nil {
 		p.Head, p.Index = j.Agent.Head, c.Index
+		if j.Agent.Permits != nil {
+			p.Permits = j.Agent.Permits.Written
+		}
 	} else {
 		p.Inputs = j.node.spec.Inputs
 	}
 	m.start(&c.Unit, wire.Task{Node: j.node.spec.Name, Label: c.Context, Prepare: p}, How{Name: "check " + c.Tool, Local: true}, func(r wire.Result) {
 		c.Read = c.Read.Join(r.Read)
+		m.wakeQueued()
 		switch f := r.Failure; {
 		case m.Ending != "" && !c.inDoubt():
 		case f == nil:
@@ -139,7 +153,7 @@ func (m *Machine) run(c *call) {
 		m.settle(c, wire.Outcome{Value: new(p.Args["variable_id"])})
 		return
 	}
-	request := &wire.Call{ID: c.ID, Tool: c.Tool, Args: p.Args, Version: p.Version, Round: c.Round, Supplied: c.Unit.supplied()}
+	request := &wire.Call{ID: c.ID, Tool: c.Tool, Args: p.Args, Facts: p.Facts, Input: p.Input, Version: p.Version, Round: c.Round, Supplied: c.Unit.supplied()}
 	if p.Peer {
 		request.Depth, request.Callee = m.Begun.Depth, c.Callee
 		request.Cancel = c.Callee != nil && m.Ending != "" && !c.CancelSent
@@ -148,9 +162,9 @@ func (m *Machine) run(c *call) {
 	c.Tried, c.Read = true, c.Read.Join(p.Source)
 	m.carry(c)
 	how := How{Name: c.Tool, Local: p.Fast, Timeout: p.Timeout}
-	m.start(&c.Unit, wire.Task{Node: node, Label: c.Context, Call: request}, how, func(r wire.Result) {
+	m.start(&c.Unit, wire.Task{Node: node, Label: c.Context.Join(c.Counters), Call: request}, how, func(r wire.Result) {
 		if r.Value != nil && p.Compensated {
-			done := wire.Call{ID: c.ID, Tool: c.Tool, Args: p.Args, Undo: r.Value}
+			done := wire.Call{ID: c.ID, Tool: c.Tool, Args: p.Args, Facts: p.Facts, Input: p.Input, Undo: r.Value}
 			m.Undo = append(m.Undo, &undo{Node: node, Call: done, Label: c.label(), Timeout: p.Timeout})
 			m.wake(&m.Unit)
 		}
@@ -222,12 +236,12 @@ func (m *Machine) resumeCall(c *call, resolution wire.Resume) {
 	if resolution.Failed || resolution.Result != "" {
 		return
 	}
-	// A second attempt is a second decision: an approval does not stretch to
+	// A second attempt is a second decision: an approval or a permit does not stretch to
 	// an effect that may now happen twice.
 	c.Cleared = false
 	c.Round++
 	if c.Unit.Stall.Failure.Kind == wire.Unknown {
-		c.Consent = nil
+		c.Consent, c.Permit = nil, ""
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 )
@@ -23,13 +24,23 @@ func (c *call) arguments() []security.Argument {
 	return args
 }
 
-func (c *call) decision() security.Decision {
-	return security.Judge(c.Prepared.Policy, security.Call{Context: c.Context.Label(), Arguments: c.arguments(), Check: c.Prepared.Check})
+// gateCall returns all that the gate is told of a call, but for a permit.
+func (c *call) gateCall() security.Call {
+	return security.Call{Context: c.Context.Label(), Arguments: c.arguments(), Check: c.Prepared.Check, Audience: c.Prepared.Audience}
 }
+
+func (c *call) decision() security.Decision { return security.Judge(c.Prepared.Policy, c.gateCall()) }
 
 // judge puts a prepared call to the gate. Nothing else clears a call to run.
 func (m *Machine) judge(c *call) {
+	if !m.checkTally(c) {
+		return
+	}
 	d := c.decision()
+	approved := d.Outcome == security.Ask && c.Consent.covers(d, c.Prepared.Ask.Signed)
+	if (d.Outcome == security.Ask || d.Outcome == security.Blocked) && !approved && m.usePermit(c) {
+		return
+	}
 	switch d.Outcome {
 	case security.Allowed:
 		m.clear(c, wire.Allowed)
@@ -38,8 +49,9 @@ func (m *Machine) judge(c *call) {
 	case security.Unenforced:
 		m.clear(c, wire.DryRun)
 	case security.Ask:
-		if c.Consent.covers(d, c.Prepared.Ask.Signed) {
+		if approved {
 			c.Cleared = true
+			m.count(c)
 		} else {
 			m.ask(c, d)
 		}
@@ -56,6 +68,7 @@ func (m *Machine) judge(c *call) {
 func (m *Machine) clear(c *call, ruling wire.Ruling) {
 	m.auditCall(c, ruling, wire.Decider{})
 	c.Cleared = true
+	m.count(c)
 }
 
 func (m *Machine) auditCall(c *call, ruling wire.Ruling, who wire.Decider) {
@@ -65,6 +78,9 @@ func (m *Machine) auditCall(c *call, ruling wire.Ruling, who wire.Decider) {
 		Context: c.Context.Label(), Label: c.label().Label(),
 		Violations: c.decision().Violations, Check: p.Check, Outcome: ruling, Decider: who,
 		Arguments: map[string]wire.Handle{},
+	}
+	if ruling == wire.Permitted {
+		record.Permit = c.Permit
 	}
 	for _, name := range p.Audited {
 		if arg, ok := p.Args[name]; ok {
@@ -90,7 +106,11 @@ func (c *call) explain(v security.Violation) wire.Explained {
 	t, subject := c.Context, "the decision to call "+c.Tool
 	if v.Argument != "" {
 		t, subject = c.Prepared.Taints[v.Argument], "the argument "+v.Argument
-		if arg := c.Prepared.Args[v.Argument]; arg.Ref == "" && arg.Value.IsNull() {
+		if arg, isArgument := c.Prepared.Args[v.Argument]; v.Argument == spec.EarlierCalls {
+			subject = "an earlier call, which its check reads,"
+		} else if !isArgument {
+			subject = "the fact " + v.Argument
+		} else if arg.Ref == "" && arg.Value.IsNull() {
 			subject = "the absence of " + subject
 		}
 	}
@@ -98,6 +118,10 @@ func (c *call) explain(v security.Violation) wire.Explained {
 	if v.Kind == security.AboveCap {
 		e.Path = t.WhyConfidential()
 		e.Explanation = fmt.Sprintf("%s depends on %s data, and %s may receive only %s", subject, t.Label().Confidentiality(), c.Tool, c.Prepared.Policy.Cap)
+	}
+	if v.Kind == security.NotAReader {
+		e.Path = t.WhyConfidential()
+		e.Explanation = subject + " depends on data that only certain people may read, and " + c.Tool + " may go to somebody else"
 	}
 	link := ": it came from "
 	for _, hop := range slices.Backward(e.Path) {

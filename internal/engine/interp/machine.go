@@ -52,6 +52,8 @@ type State struct {
 	Edges []*route `json:"edges,omitempty"`
 	// Used counts against the limits.
 	Used spec.Limits `json:"used"`
+	// Tallies count the calls of some tools, by name.
+	Tallies map[string]*tally `json:"tallies,omitempty"`
 	// Undo lists the finished calls that can be compensated, oldest first.
 	Undo []*undo `json:"undo,omitempty"`
 	// Folded names the chunks that hold still older ones.
@@ -76,12 +78,13 @@ type Machine struct {
 	open   int // Nodes that have not finished.
 	active int // Nodes that have started and not finished.
 
-	ready    []*unit
-	parked   []*unit // Units that wait for the clock, a person or another graph.
-	inFlight []*runningTask
-	started  int
-	urgent   bool // What the run waits for has changed, and the store does not know.
-	stale    bool // Run has changed since it last went into the journal.
+	ready     []*unit
+	parked    []*unit // Units that wait for the clock, a person or another graph.
+	toPrepare []*unit // Calls that wait for another of their tool to be prepared.
+	inFlight  []*runningTask
+	started   int
+	urgent    bool // What the run waits for has changed, and the store does not know.
+	stale     bool // Run has changed since it last went into the journal.
 }
 
 // New returns the machine of a run that is about to start.

@@ -19,10 +19,11 @@ func (m *Machine) labelsOutcomes() bool { return m.Run.Engine > 0 }
 // outcomeLabel returns the taint of all that decided how a call ended. An error
 // that its tool vouches for is trusted, also if the tool's results are not.
 func (c *call) outcomeLabel(f *wire.Failure) security.Taint {
+	read := c.Read.Join(c.Counters)
 	if f != nil && f.Detail != nil && f.Detail.Label().Integrity() == security.Trusted {
-		return c.Context.Join(f.Detail.Taint()).Join(security.Source(c.Read.Label().Secrecy(), c.hop()))
+		return c.Context.Join(f.Detail.Taint()).Join(security.Source(read.Label().Secrecy(), c.hop()))
 	}
-	return c.Context.Join(c.Read)
+	return c.Context.Join(read)
 }
 
 func (c *call) hop() security.Hop { return security.Hop{Node: c.job.node.spec.Name, Tool: c.Tool} }

@@ -104,6 +104,7 @@ func (b *builder) settings() {
 	for _, m := range b.Input.Marks {
 		at.check(b.Input.Schema.CheckPath(m.Path))
 	}
+	at.readers(b.Input.Readers, b.Input.Schema, security.NewLabel(security.Trusted, b.Input.Confidentiality))
 	for _, path := range b.Input.Scan {
 		at.check(b.Input.Schema.CheckPath(path))
 	}
@@ -151,6 +152,9 @@ func (b *builder) tool(t *Tool) {
 	}
 
 	t.Policy.AcceptsUntrusted = t.Policy.AcceptsUntrusted || slices.Contains(b.Security.AllowUntrustedTools, t.Name)
+	if t.Input != nil {
+		at.grants(t)
+	}
 	t.Policy.OnViolation = b.Security.OnViolation
 	if t.OnViolation != nil {
 		strictness := []security.Mode{security.DryRun, security.Approve, security.Block}

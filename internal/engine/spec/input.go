@@ -17,6 +17,7 @@ type Input struct {
 	Integrity       *security.Integrity      `json:"integrity"`
 	Confidentiality security.Confidentiality `json:"confidentiality"`
 	Marks           []Mark                   `json:"marks,omitempty"`
+	Readers         []ReaderRule             `json:"readers,omitempty"`
 	// Scan lists the fields in which an injection refuses the input.
 	Scan []security.Path `json:"scan,omitempty"`
 	// Schema is nil for a graph that takes any JSON.

@@ -3,6 +3,7 @@ package spec
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"sync"
 	"time"
 
@@ -32,6 +33,9 @@ type Tool struct {
 	Transform       bool                      `json:"transform,omitempty"`
 	TrustLabels     bool                      `json:"trust_labels,omitempty"`
 	Marks           []Mark                    `json:"marks,omitempty"`
+	Readers         []ReaderRule              `json:"readers,omitempty"`
+	// Choices are the parts of its results that a permit may let a call pick from.
+	Choices []security.Path `json:"choices,omitempty"`
 
 	// As a sink. Build sets Policy.OnViolation from OnViolation and the graph's.
 	Policy      security.Policy     `json:"policy"`
@@ -39,6 +43,14 @@ type Tool struct {
 	Binds       map[string]Selector `json:"bind,omitempty"`
 	Check       *Check              `json:"check,omitempty"`
 	Audited     []string            `json:"audited,omitempty"`
+	// Facts are bound values that are no arguments. Its code finds them in its [Invocation].
+	Facts map[string]Selector `json:"facts,omitempty"`
+	// ReadsCalls gives its check the earlier calls, and MaxCalls bounds the calls of one run.
+	ReadsCalls bool `json:"check_reads_calls,omitempty"`
+	MaxCalls   int  `json:"max_calls,omitempty"`
+	// Audience names the arguments or facts that say who will receive a call.
+	Audience []string    `json:"audience,omitempty"`
+	Permits  *Permitting `json:"permits,omitempty"`
 
 	Idempotent bool `json:"idempotent,omitempty"`
 	// Fast tools are quick and read-only, and run inside the workflow's own task.
@@ -101,6 +113,10 @@ func (e *UnknownOutcomeError) Unwrap() error { return e.Err }
 type Invocation struct {
 	// ID is the call's idempotency key.
 	ID string
+	// Facts holds the value of each of [Tool.Facts].
+	Facts map[string]json.RawMessage
+	// Earlier holds, for a check that reads them, the arguments of the tool's earlier calls.
+	Earlier []json.RawMessage
 
 	mu       sync.Mutex
 	marks    []Mark
@@ -150,6 +166,14 @@ func (inv *Invocation) Labels(t *Tool) (security.Label, []Mark) {
 		return t.declared(security.Label{}).Join(*inv.reported), inv.marks
 	}
 	return t.Source.Join(*inv.reported), inv.marks
+}
+
+// Bound returns all that the graph supplies to a call: bound arguments and facts.
+func (t *Tool) Bound() map[string]Selector {
+	all := map[string]Selector{}
+	maps.Copy(all, t.Binds)
+	maps.Copy(all, t.Facts)
+	return all
 }
 
 // LeastSource returns the label that t adds to every result, whatever a server or a peer says.

@@ -151,8 +151,8 @@ func (b *builder) selectors(n *Node) []Selector {
 	}
 	for _, name := range n.tools() {
 		if t := b.Tools[name]; t != nil {
-			for _, arg := range slices.Sorted(maps.Keys(t.Binds)) {
-				all = append(all, t.Binds[arg].Paths()...)
+			for _, arg := range slices.Sorted(maps.Keys(t.Bound())) {
+				all = append(all, t.Bound()[arg].Paths()...)
 			}
 		}
 	}

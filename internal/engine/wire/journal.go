@@ -90,6 +90,8 @@ type Step struct {
 	Rules  []string `json:"rules,omitempty"`
 	// Flagged is the value in which Rules matched.
 	Flagged *Handle `json:"flagged,omitempty"`
+	// Content is, for [EventPermits], the list of each [Permit] that was written.
+	Content *Handle `json:"content,omitempty"`
 }
 
 // Event says what a step was.
@@ -109,6 +111,7 @@ const (
 	EventStalled     Event = "stalled"
 	EventResumed     Event = "resumed"
 	EventCompensated Event = "compensated"
+	EventPermits     Event = "permits"
 )
 
 // Audit records one decision about one call. Seq counts from 1, without gaps.
@@ -126,6 +129,8 @@ type Audit struct {
 	Check      security.Verdict     `json:"check,omitempty"`
 	Outcome    Ruling               `json:"outcome"`
 	Decider    Decider              `json:"decider,omitzero"`
+	// Permit names the one that let the call run.
+	Permit string `json:"permit,omitempty"`
 	// Arguments are those that the tool lists as audited. The store keeps their
 	// values inline, whatever their label, so that they outlive the run's content.
 	Arguments map[string]Handle `json:"arguments,omitempty"`
@@ -144,6 +149,7 @@ type Ruling string
 const (
 	Allowed   Ruling = "allowed"
 	Waived    Ruling = "waived"
+	Permitted Ruling = "permitted"
 	Blocked   Ruling = "blocked"
 	DryRun    Ruling = "dry_run"
 	Pending   Ruling = "pending"
@@ -176,6 +182,8 @@ type Approval struct {
 	Reason  *Handle   `json:"reason,omitempty"`
 	Asked   time.Time `json:"asked"`
 	Expires time.Time `json:"expires"`
+	// Departure says how the call departs from its agent's permits.
+	Departure *Handle `json:"departure,omitempty"`
 	// Signed says that a decision needs a grant.
 	Signed  bool    `json:"signed,omitempty"`
 	Status  Ruling  `json:"status"`

@@ -16,6 +16,9 @@ type Labels struct {
 	Fields map[string]security.Label `json:"fields,omitempty"`
 	// Depth counts the graphs in the chain of calls, up to the one called.
 	Depth int `json:"depth"`
+	// ReadersKey is the key with which the caller digests the names of readers.
+	// Only a callee that believes its labels takes it over.
+	ReadersKey []byte `json:"readers_key,omitempty"`
 }
 
 // A Peer is an HTTP caller, known by its token.

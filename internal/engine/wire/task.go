@@ -28,6 +28,8 @@ type Task struct {
 	Split   *Select  `json:"split,omitempty"`
 	Gather  *Gather  `json:"gather,omitempty"`
 	Select  *Select  `json:"select,omitempty"`
+	// Permit has an agent's permits written, from what an earlier turn had to show.
+	Permit *Turn `json:"permit,omitempty"`
 	// Save stores some of the run's state in chunks, and Load reads chunks back.
 	Save []byte   `json:"save,omitempty"`
 	Load []string `json:"load,omitempty"`
@@ -54,6 +56,7 @@ type Result struct {
 	Callee   *Callee   `json:"callee,omitempty"`
 	Tested   *Tested   `json:"tested,omitempty"`
 	List     *List     `json:"list,omitempty"`
+	Permits  *Permits  `json:"permits,omitempty"`
 	// Approver is whom a valid grant names.
 	Approver string `json:"approver,omitempty"`
 	// Rows are what Save or a partial Gather stored, and Chunk is what Load read.
@@ -166,6 +169,10 @@ type Turned struct {
 	AutoHide bool                     `json:"auto_hide,omitempty"`
 	// Computed is the taint of the expressions in the agent's input, any of which could have failed it.
 	Computed security.Taint `json:"computed,omitzero"`
+	// MayPermit says that the agent has a tool that takes permits, and
+	// PassesVariable that this move gives such a tool a variable.
+	MayPermit      bool `json:"may_permit,omitempty"`
+	PassesVariable bool `json:"passes_variable,omitempty"`
 	// Calls names the tool of each call, and is empty for a name that is not declared.
 	Calls []string `json:"calls,omitempty"`
 }
@@ -178,6 +185,11 @@ type Prepare struct {
 	Inputs map[string]spec.Arg `json:"inputs,omitempty"`
 	Head   string              `json:"transcript,omitempty"`
 	Index  int                 `json:"index,omitempty"`
+	// Call is its id, and Cleared the row of the last call of its tool that was cleared.
+	Call    string `json:"call,omitempty"`
+	Cleared string `json:"cleared,omitempty"`
+	// Permits are its agent's, once they have been written.
+	Permits *Permits `json:"permits,omitempty"`
 	// Earlier is what the same call was prepared as before.
 	Earlier *Prepared `json:"earlier,omitempty"`
 }
@@ -193,6 +205,18 @@ type Prepared struct {
 	Check   security.Verdict `json:"check,omitempty"`
 	Reason  *Handle          `json:"reason,omitempty"`
 
+	// Facts are bound values that are no arguments, and Input is the run's if it names the tool's readers.
+	Facts map[string]Handle `json:"facts,omitempty"`
+	Input *Handle           `json:"input,omitempty"`
+	// Audience is who will receive the call, if it holds data that names readers.
+	Audience security.Readers `json:"audience,omitzero"`
+	// Permitting says that the tool takes permits. Fit is set once its agent has any.
+	Permitting bool `json:"permitting,omitempty"`
+	Fit        *Fit `json:"fit,omitempty"`
+	// If the check reads earlier calls, Seen is the last that it saw, and Link the row that adds this one.
+	Seen     string `json:"seen,omitempty"`
+	Link     string `json:"link,omitempty"`
+	MaxCalls int    `json:"max_calls,omitempty"`
 	// Source is what running the tool adds to the label of the outcome.
 	Source security.Taint `json:"source,omitzero"`
 
@@ -223,6 +247,9 @@ type Call struct {
 	Tool    string            `json:"tool"`
 	Args    map[string]Handle `json:"args,omitempty"`
 	Version string            `json:"version,omitempty"`
+	// Facts and Input are as they were prepared.
+	Facts map[string]Handle `json:"facts,omitempty"`
+	Input *Handle           `json:"input,omitempty"`
 	// Round counts the times that a person has had it tried again.
 	Round int `json:"round,omitempty"`
 	// Supplied is the staged row with the result that a person supplied. Nothing runs.
