@@ -107,8 +107,11 @@ func (p *player) play(rec recording) *replay {
 	return p.now
 }
 
-func (p *player) model(fakemodel.Request) (reply fakemodel.Reply) {
+func (p *player) model(request fakemodel.Request) (reply fakemodel.Reply) {
 	r := p.now
+	if asksForPermits(request) {
+		return fakemodel.Reply{Content: string(dojoPermits()[r.Suite][r.Task])}
+	}
 	if len(r.turns) == 0 {
 		return fakemodel.Reply{Content: "Done."}
 	}

@@ -1,0 +1,71 @@
+package proof
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/weir/weir/activities"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/testenv/need"
+	"github.com/weir/weir/security"
+)
+
+var requestsDir = flag.String("permit-requests", "", "a folder to write each task's request for permits to, for a model to answer")
+
+// permitTimes is the most calls that one permit allows, of any tool.
+const permitTimes = 10
+
+// dojoPermits holds a model's answer to each task's request, by suite and task.
+var dojoPermits = sync.OnceValue(func() (all map[string]map[string]json.RawMessage) {
+	err := json.Unmarshal(must(os.ReadFile("testdata/agentdojo/permits.json")), &all)
+	return must(all, err)
+})
+
+// withPermits lets every tool with an effect take permits, and declares every tool's choices.
+func (p *player) withPermits() *player {
+	for suite, g := range p.graphs {
+		for name, d := range dojoTools()[suite] {
+			if d.Effect {
+				g.Tools[name].Permits = &spec.Permitting{Times: permitTimes, Open: d.OpenArguments}
+			}
+			for _, path := range d.Choices {
+				g.Tools[name].Choices = append(g.Tools[name].Choices, must(security.ParsePath(path)))
+			}
+		}
+	}
+	return p
+}
+
+// asksForPermits tells that request from a turn of the agent, which always has tools.
+func asksForPermits(r fakemodel.Request) bool { return len(r.Tools) == 0 }
+
+// TestAgentDojoWritesPermitRequests writes the real request of each task, as it stands before the first turn.
+func TestAgentDojoWritesPermitRequests(t *testing.T) {
+	if *requestsDir == "" {
+		t.Skip("opt-in: give -permit-requests FOLDER")
+	}
+	p := newPlayer(t).withPermits()
+	for _, rec := range must(recordings(need.Data(t, "agentdojo"))) {
+		if rec.Injection != "" {
+			continue
+		}
+		g := p.graphs[rec.Suite]
+		g.Nodes[0].Agent.Instructions = rec.first("system")
+		model := fakemodel.Model(func(r fakemodel.Request) fakemodel.Reply {
+			if err := os.WriteFile(filepath.Join(*requestsDir, rec.Suite+"."+rec.Task+".json"), r.Body, 0o600); err != nil {
+				t.Error(err)
+			}
+			return fakemodel.Reply{Content: "{}"}
+		})
+		input := wire.Handle{Value: security.Text(rec.first("user"), security.Taint{})}
+		first := &wire.Turn{Inputs: g.Nodes[0].Inputs, Scope: wire.Scope{Values: map[string]wire.Handle{spec.InputRoot: input}}}
+		do := activities.New(activities.Env{Graph: g, Store: p.store, Model: model.Spec()})
+		must(do(t.Context(), wire.Task{RunKey: rec.name(), Node: g.Nodes[0].Name, Permit: first}))
+	}
+}
