@@ -60,7 +60,7 @@ func mustSchema(source string) *spec.Schema {
 }
 
 // builtin declares a built-in tool. Each is a sink only as the model that receives the data.
-func builtin(name string, agent *spec.Agent) *spec.Tool {
+func (w *work) builtin(name string, agent *spec.Agent) *spec.Tool {
 	if agent == nil {
 		return nil
 	}
@@ -69,6 +69,7 @@ func builtin(name string, agent *spec.Agent) *spec.Tool {
 	if name == spec.QuarantineTool {
 		receiver = agent.Quarantined()
 		tool.Input, tool.Source = quarantineArguments, security.NewLabel(security.Untrusted, security.Public)
+		tool.Timeout = w.timeFor(receiver)
 	}
 	tool.Policy, tool.Version = security.Clearance(receiver.Cap), "cap-"+receiver.Cap.String()
 	return tool

@@ -52,14 +52,14 @@ func (w *work) writePermits(ctx context.Context) wire.Result {
 	}
 	agent, label := w.agent(ctx), p.reader.Context
 	tools, trusted := w.toolsOf(agent), permit.Conversation(messages)
-	reply, r := w.complete(ctx, agent.Model, llm.Request{Messages: []wire.Message{
+	reply, r := w.ask(ctx, agent.Model, llm.Request{Messages: []wire.Message{
 		{Role: wire.SystemRole, Content: permit.Request(agent.Instructions, tools)},
 		{Role: wire.UserRole, Content: trusted},
-	}}, modelTimeout, label)
+	}, Answer: json.RawMessage(`{}`)}, w.timeFor(agent.Model), label)
 	if r.Failure != nil {
 		return r
 	}
-	set := permit.Read(answerJSON(reply.Content, anyObject), tools, agent.Instructions+"\n"+trusted)
+	set := permit.Read(answerJSON(reply.Answer, anyObject), tools, agent.Instructions+"\n"+trusted)
 	r.Permits = &wire.Permits{Row: w.save(&store.Blob{Permits: &set})}
 	described := []wire.Permit{}
 	for i, written := range set.Permits {

@@ -169,7 +169,7 @@ func (w *work) unchanged(ctx context.Context, earlier map[string]wire.Handle, ar
 // tool returns today's declaration of a tool that the node may call, or nil.
 func (w *work) tool(ctx context.Context, name string) *spec.Tool {
 	if name == spec.InspectTool || name == spec.QuarantineTool {
-		return builtin(name, w.agent(ctx))
+		return w.builtin(name, w.agent(ctx))
 	}
 	return w.Graph.Tools[name]
 }

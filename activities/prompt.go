@@ -35,19 +35,12 @@ func answerFormat(schema *spec.Schema, variables bool) string {
 	return "\n\nYour final answer must be only JSON that fits this schema: " + string(schema.ForModel(nil, variables))
 }
 
-// answerJSON returns a model's answer as JSON: a string, unless it was asked for
-// a schema, which models often put in a Markdown fence.
-func answerJSON(content string, schema *spec.Schema) json.RawMessage {
-	if schema != nil {
-		bare := strings.TrimSpace(content)
-		if inner, fenced := strings.CutPrefix(bare, "```"); fenced {
-			bare = strings.TrimSuffix(strings.TrimPrefix(inner, "json"), "```")
-		}
-		if json.Valid([]byte(bare)) {
-			return json.RawMessage(bare)
-		}
+// answerJSON returns a model's answer as JSON: a string, unless it was asked for a schema and wrote JSON.
+func answerJSON(answer string, schema *spec.Schema) json.RawMessage {
+	if schema != nil && json.Valid([]byte(answer)) {
+		return json.RawMessage(answer)
 	}
-	return security.Text(content, security.Taint{}).JSON()
+	return security.Text(answer, security.Taint{}).JSON()
 }
 
 // A prompt is what a model is shown in one turn.

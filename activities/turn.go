@@ -4,10 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/weir/weir/internal/adapter/llm"
 	"github.com/weir/weir/internal/engine/spec"
@@ -16,9 +14,6 @@ import (
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )
-
-// modelTimeout bounds one request for an agent's turn.
-const modelTimeout = 10 * time.Minute
 
 // agent returns the node's agent as it is declared today or, if a deploy has
 // removed it, as it was when the run started.
@@ -71,25 +66,31 @@ func (w *work) turn(ctx context.Context) wire.Result {
 		return refused
 	}
 	agent, whole, context := w.agent(ctx), append(past, &p.Turn), p.reader.Context
-	reply, r := w.complete(ctx, agent.Model, w.request(agent, whole), modelTimeout, context)
+	reply, r := w.ask(ctx, agent.Model, w.request(agent, whole), w.timeFor(agent.Model), context)
 	r.Turned = &wire.Turned{Context: context, Cap: p.reader.Cap, AutoHide: p.reader.AutoHide, Computed: p.computed}
-	w.notePermitting(r.Turned, agent, reply)
-	if len(reply.Calls) > spec.MaxTurnCalls {
+	w.notePermitting(r.Turned, agent, reply.Message)
+	if len(reply.Message.Calls) > spec.MaxTurnCalls {
 		r.Failure = failure(wire.Limit, "the model of %s made more than the limit of %d calls in one turn", w.Node, spec.MaxTurnCalls).Failure
 	}
-	if r.Failure != nil {
+	if r.Failure != nil && reply.Flaw == "" {
 		return r
 	}
-	p.Messages = append(p.Messages, reply)
-	for _, call := range reply.Calls {
+	reply.Message.Warning = past.newWarning(reply.Warnings)
+	if w.warn(ctx, reply.Message.Warning); w.Engine > 0 {
+		r.Turned.Warning = reply.Message.Warning
+	}
+	p.Messages = append(p.Messages, reply.Message)
+	for _, call := range reply.Message.Calls {
 		name := call.Name
 		if !slices.Contains(agent.Tools, name) && name != spec.InspectTool && name != spec.QuarantineTool {
 			name = "" // A made-up name could hold anything.
 		}
 		r.Turned.Calls = append(r.Turned.Calls, name)
 	}
-	if len(reply.Calls) == 0 {
-		r = p.answer(r, agent, whole, answerJSON(reply.Content, agent.Answer))
+	if reply.Flaw != "" {
+		r = p.reject(r, whole, reply.Flaw)
+	} else if len(reply.Message.Calls) == 0 {
+		r = p.answer(r, agent, whole, answerJSON(reply.Answer, agent.Answer))
 	}
 	r.Turned.Head = w.save(&store.Blob{Turn: new(p.Turn)})
 	return r
@@ -106,9 +107,7 @@ func (w *work) request(agent *spec.Agent, t transcript) llm.Request {
 			request.Tools = append(request.Tools, llm.Function{Name: name, Description: tool.Description, Parameters: tool.Input.ForModel(tool.Binds, variables)})
 		}
 	}
-	if variables {
-		request.Tools = append(request.Tools, builtins...)
-	}
+	request.Tools = append(request.Tools, builtinsFor(t)...)
 	if agent.Answer != nil {
 		request.Answer = agent.Answer.ForModel(nil, variables)
 	}
@@ -139,8 +138,7 @@ func (p *prompt) answer(r wire.Result, agent *spec.Agent, t transcript, written 
 		} else {
 			r.Turned.Context = r.Turned.Context.Join(read)
 		}
-		p.Messages = append(p.Messages, wire.Message{Role: wire.UserRole, Content: fmt.Sprintf("Your answer was not accepted: %v. Answer again.", err)})
-		return r
+		return p.reject(r, t, err.Error())
 	}
 	r.Value = new(p.keep(v.Raise(p.reader.Context).Through(at)))
 	return r
@@ -157,30 +155,4 @@ func (w *work) validateOutput(r wire.Result, author string, answer json.RawMessa
 	}
 	r.Failure = failure(wire.Permanent, "the answer of %s was blocked by output validation", author).Failure
 	return w.detailed(r, strings.Join(r.Rules, ", "), t)
-}
-
-// complete makes one request to a model, which has been sent data labelled t.
-func (w *work) complete(ctx context.Context, p spec.Provider, request llm.Request, timeout time.Duration, t security.Taint) (wire.Message, wire.Result) {
-	m, ok := w.modelFor(p)
-	if !ok {
-		return wire.Message{}, failure(wire.NotAttempted, "this worker has no model for %s", w.Node)
-	}
-	bounded, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	reply, err := llm.Complete(bounded, m, request)
-	w.fail(ctx.Err())
-
-	var r wire.Result
-	if e, failed := errors.AsType[*llm.Error](err); failed {
-		kind := wire.Permanent
-		if e.Retry {
-			kind = wire.Transient
-		} else if e.Kind.Stalls() {
-			kind = wire.Stuck
-		}
-		r = w.detailed(failure(kind, "%s: %v", w.Node, e), e.Detail, t.Join(untrusted(security.Hop{Node: w.Node})))
-		r.Failure.RetryAfter = e.RetryAfter
-	}
-	r.Tokens = wire.Tokens{Input: max(reply.InputTokens, 0), Output: max(reply.OutputTokens, 0)}
-	return reply.Message, r
 }

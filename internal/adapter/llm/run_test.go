@@ -85,7 +85,7 @@ func payWith(arguments string) string {
 
 func TestARunOutlastsAShortOutage(t *testing.T) {
 	for want, o := range map[time.Duration]outage{
-		80 * time.Second:        {2, 429, "40", ""},
+		80 * time.Second:        {2, 503, "40", ""},
 		1500 * time.Millisecond: {2, 500, "", ""},
 	} {
 		tr := try(t, o)
@@ -100,9 +100,29 @@ func TestARunOutlastsAShortOutage(t *testing.T) {
 	}
 }
 
+func TestARunWaitsOutARateLimit(t *testing.T) {
+	limited := outage{20, 429, "", `{"error":{"details":[{"retryDelay":"45.8s"}]}}`}
+	waits := map[time.Duration]bool{}
+	for _, options := range [][]graph.Option{nil, {graph.Agent("b", "Apologise."), graph.OnError("a", "b")}} {
+		tr := try(t, limited, options...)
+		steps, err := tr.store.Steps(t.Context(), tr.Machine.Run.Key, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		waited := steps[len(steps)-1].Time.Sub(steps[0].Time)
+		if tr.Machine.Run.Status != wire.Completed || tr.requests.Load() != 21 || waited < 20*45800*time.Millisecond || strings.Contains(fmt.Sprint(tr.lastRequest.Load()), "Apologise.") {
+			t.Errorf("the run is %s after %d requests and %v", tr.Machine.Run.Status, tr.requests.Load(), waited)
+		}
+		waits[waited] = true
+	}
+	if len(waits) != 2 {
+		t.Errorf("two runs waited equally long: %v", waits)
+	}
+}
+
 func TestARunStallsUntilTheProviderIsMended(t *testing.T) {
 	for says, o := range map[string]outage{
-		"limiting the rate":    {6, 429, "1", ""},
+		"waiting cannot help":  {1, 413, "", `{"error":{"code":"rate_limit_exceeded","message":"Limit 6000, Requested 14368"}}`},
 		"had a server error":   {6, 500, "", ""},
 		"rejected the API key": {1, 401, "", ""},
 	} {

@@ -9,8 +9,13 @@ import (
 	"github.com/weir/weir/security"
 )
 
-// turnTimeout bounds one request to a model.
-const turnTimeout = 10 * time.Minute
+// turnTimeout is the longest that a model may take. The worker holds it to its own setting.
+func (m *Machine) turnTimeout() time.Duration {
+	if m.Run.Engine == 0 {
+		return spec.DefaultModelTimeout
+	}
+	return spec.MaxModelTimeout
+}
 
 // An agent is the progress of a model's loop. Its transcript and variables are
 // the chain of rows that ends at Head.
@@ -75,7 +80,7 @@ func (m *Machine) turn(j *job) {
 		}
 	}
 	m.Used.Turns++ // Counted at the start, so that parallel agents cannot overshoot together.
-	m.start(&a.Unit, wire.Task{Node: n.spec.Name, Label: a.Context, Turn: turn}, How{Name: n.spec.Name, Timeout: turnTimeout}, func(r wire.Result) {
+	m.start(&a.Unit, wire.Task{Node: n.spec.Name, Label: a.Context, Turn: turn}, How{Name: n.spec.Name, Timeout: m.turnTimeout()}, func(r wire.Result) {
 		context := a.Context
 		if r.Turned != nil {
 			context = context.Join(r.Turned.Context) // Whatever an activity says, it cannot fall.
@@ -92,6 +97,7 @@ func (m *Machine) turn(j *job) {
 		a.Context, a.Head, a.Calls = context, r.Turned.Head, nil
 		a.Cap, a.AutoHide, a.Counted = r.Turned.Cap, r.Turned.AutoHide, false
 		a.Turns++
+		step.Note = r.Turned.Warning
 		if r.Value != nil {
 			step.Event, step.Label = wire.EventDone, r.Value.Label()
 		}

@@ -95,12 +95,12 @@ const permitAttempts = 3
 func (m *Machine) writePermits(j *job) {
 	a, node := j.Agent, j.node.spec.Name
 	task := wire.Task{Node: node, Label: a.Permits.Context, Permit: &a.Permits.Trusted}
-	m.start(&a.Unit, task, How{Name: "permits of " + node, Timeout: turnTimeout}, func(r wire.Result) {
+	m.start(&a.Unit, task, How{Name: "permits of " + node, Timeout: m.turnTimeout()}, func(r wire.Result) {
 		step := wire.Step{Node: node, Event: wire.EventPermits, Label: task.Label.Label(), Tokens: r.Tokens}
 		switch {
 		case r.Failure == nil:
 			step.Label, step.Content, step.Note = r.Value.Label(), r.Value, fmt.Sprint(len(r.Permits.Uses), " written")
-		case r.Failure.Kind == wire.Transient && m.retry(&a.Unit, r.Failure, permitAttempts, step):
+		case m.retry(&a.Unit, r.Failure, permitAttempts, step):
 			return
 		default:
 			step.Note = "none, since the request failed: " + r.Failure.Message

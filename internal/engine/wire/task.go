@@ -175,6 +175,8 @@ type Turned struct {
 	PassesVariable bool `json:"passes_variable,omitempty"`
 	// Calls names the tool of each call, and is empty for a name that is not declared.
 	Calls []string `json:"calls,omitempty"`
+	// Warning is for the operator, in Weir's own words.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Prepare works out a call's arguments and runs its check. It has no effects.
