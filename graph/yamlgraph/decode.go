@@ -63,7 +63,7 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
 	case n.Kind != yaml.ScalarNode:
 		d.at(path, `it must be a single value; put quotes around text that holds ": " or starts with [ or {`)
 	default:
-		if err := d.scalar(n.Value, v); err != nil {
+		if err := d.scalar(n.Value, v, path); err != nil {
 			if strings.HasSuffix(n.Value, ",") {
 				err = errors.New("remove the trailing comma")
 			}
@@ -72,7 +72,7 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string) {
 	}
 }
 
-func (d *decoder) scalar(s string, v reflect.Value) (err error) {
+func (d *decoder) scalar(s string, v reflect.Value, path string) (err error) {
 	if target, ok := v.Addr().Interface().(*secret); ok {
 		*target, err = d.env.expand(s)
 		return err
@@ -92,8 +92,12 @@ func (d *decoder) scalar(s string, v reflect.Value) (err error) {
 			want = "true or false"
 		}
 	case *int:
-		if *target, err = strconv.Atoi(s); err != nil || *target < 1 {
-			want = "a whole number of at least 1"
+		least := 1 // For most keys, the engine would take 0 for the default.
+		if path == "security.outcome_bits" {
+			least = 0
+		}
+		if *target, err = strconv.Atoi(s); err != nil || *target < least {
+			want = fmt.Sprint("a whole number of at least ", least)
 		}
 	case *float64:
 		if json.Unmarshal([]byte(s), target) != nil {

@@ -36,6 +36,7 @@ func editorSchema() *jsonschema.Schema {
 		reflect.TypeFor[json.RawMessage]():          {},
 	}}))
 	refuseNull(s)
+	s.Properties["security"].Properties["outcome_bits"].Minimum = new(0.0)
 	s.Schema, s.Title = "http://json-schema.org/draft-07/schema#", "A Weir graph"
 	return s
 }

@@ -134,7 +134,7 @@ func TestAnExpressionThatFails(t *testing.T) {
 		"stalled: an expression in the bound arguments of echo failed": strings.Replace(shaping, "transform: true", "bind: {v: "+fails+"}", 1) + "nodes: {n: {tool: echo}}",
 	} {
 		var history strings.Builder
-		run := start(t, spec.Of(load(t, source, Offline())), &history).Machine.Run
+		run := start(t, spec.Of(load(t, source, Offline())), &history).Run
 		f := run.Failure
 		if len(run.Stalls) > 0 {
 			f = &run.Stalls[0].Failure
@@ -161,14 +161,14 @@ func TestARunKeepsItsExpressionsAcrossADeploy(t *testing.T) {
 	run := start(t, g, &history)
 	held := run.Approvals()
 	if len(held) != 1 {
-		t.Fatalf("the run is %+v", run.Machine.Run)
+		t.Fatalf("the run is %+v", run.Run)
 	}
 	deployed := spec.Of(load(t, strings.ReplaceAll(source, "OLD", "NEW"), Offline()))
 	deployed.Tools["echo"].Run = g.Tools["echo"].Run
 	*g = *deployed
 	run.Decide(wire.Decision{ID: held[0].ID, Approve: new(true)})
-	if err := run.Settle(t.Context()); err != nil || run.Machine.Run.Output == nil || run.Machine.Run.Output.Value.String() != `{"got":"x,yOLDOLD"}` {
-		t.Errorf("the run is %+v, %v", run.Machine.Run, err)
+	if err := run.Settle(t.Context()); err != nil || run.Run.Output == nil || run.Run.Output.Value.String() != `{"got":"x,yOLDOLD"}` {
+		t.Errorf("the run is %+v, %v", run.Run, err)
 	}
 }
 
@@ -184,5 +184,28 @@ output: parseJSON(n)`)
 	weirtest.Run(t, g, raw(`{}`), nil)
 	if got := fakeserver.Calls(root); !slices.Contains(got, `repo.delete {"id":{"n":700000000000000123,"was":"POSTED"}}`) {
 		t.Errorf("the server got %q", got)
+	}
+}
+
+// guessing has agents whose input fails unless the secret is the one that it guesses.
+const guessing = shaping + `models: {m: {max_allowed_confidentiality: public}}
+nodes:
+  first: &guess {agent: {instructions: Go., model: m}, input: {v: '{"s3cret": 1}[input.secret]'}}
+  second: *guess
+  last: {tool: echo}
+edges: [{from: first, to: second}, {from: first, to: second, on_error: true}, {from: second, to: last}, {from: second, to: last, on_error: true}]
+`
+
+func TestWhetherAnAgentsInputFailsCostsABit(t *testing.T) {
+	for _, secret := range []string{"s3cret", "other"} {
+		input := raw(`{"secret":"` + secret + `"}`)
+		run := func(bits string) *weirtest.Result[raw] {
+			return weirtest.Run(t, load(t, guessing+"security: {outcome_bits: "+bits+"}", Offline()), input, weirtest.Script(), echo)
+		}
+		run("2").WantCompleted()
+		run("1").WantAsked("echo", "confidentiality")
+		if seen := run("0").Requests; len(seen) != 1 || strings.Contains(string(must(json.Marshal(seen))), "no such key") {
+			t.Errorf("with no bits and the secret %s, the model got %v", secret, seen)
+		}
 	}
 }
