@@ -129,7 +129,11 @@ func TestFaultsComeTogether(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	read := func(source string) string { return string(must(json.Marshal(spec.Of(load(t, source, Offline()))))) }
+	read := func(source string) string {
+		g := spec.Of(load(t, source, Offline()))
+		g.FileDigest = "" // It stands for the text, and not for what that means.
+		return string(must(json.Marshal(g)))
+	}
 	want := read(small)
 	utf16 := "\xff\xfe"
 	for _, r := range small {

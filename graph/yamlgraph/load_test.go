@@ -307,6 +307,7 @@ func TestYAMLAndGoBuildTheSameGraph(t *testing.T) {
 	}
 	describe := func(h spec.Holder) string {
 		g := spec.Of(h)
+		g.FileDigest = ""
 		for _, tool := range g.Tools {
 			tool.Output, tool.Version = nil, "" // Only a Go tool has a result type.
 		}
