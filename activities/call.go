@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/engine/spec"
@@ -29,7 +30,9 @@ type invocation struct {
 func (inv *invocation) setFacts(facts map[string]security.Value) {
 	inv.Facts = map[string]json.RawMessage{}
 	for name, v := range facts {
-		inv.Facts[name] = v.JSON()
+		if !strings.HasPrefix(name, spec.OwnerFact) || v.Taint().Label().Integrity() == security.Trusted {
+			inv.Facts[name] = v.JSON()
+		}
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/internal/text"
 )
 
 // A StartOption changes how a run is started.
@@ -59,7 +60,7 @@ func (h *Handle[Out]) Result(ctx context.Context) (out Out, err error) {
 	if run.Status != Completed {
 		return out, &RunError{run}
 	}
-	return out, json.Unmarshal(run.Output, &out)
+	return out, text.UnmarshalExact(run.Output, &out)
 }
 
 // RunError is a run that ended without a result.

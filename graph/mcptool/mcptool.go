@@ -55,6 +55,9 @@ type Config struct {
 	// OAuth gets a token for each request. Nil means that Headers hold any credentials.
 	OAuth *OAuth
 
+	// PerOwner gives each owner of runs a server, or a session, of their own. Nil means that all runs share one.
+	PerOwner *PerOwner
+
 	// LockFile is the path of a file that [Lock] wrote. A tool that is not in it,
 	// or that the server has changed, then keeps a graph from being built.
 	// Empty means that tools are not pinned.
@@ -84,6 +87,10 @@ func Connect(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	perOwner, err := config.PerOwner.parse()
+	if err != nil {
+		return nil, err
+	}
 	secrets := map[string]string{}
 	for name, value := range config.Env {
 		secrets[value] = "${" + name + "}"
@@ -98,7 +105,7 @@ func Connect(ctx context.Context, config Config) (*Server, error) {
 	client, err := mcpclient.Connect(ctx, mcpclient.Config{
 		Name: config.Name, Command: config.Command, Env: config.Env, Dir: config.Dir, Stderr: config.Stderr,
 		URL: config.URL, Headers: config.Headers, HTTPClient: config.HTTPClient, OAuth: (*mcpclient.OAuth)(config.OAuth),
-		Secrets: secrets,
+		PerOwner: perOwner, Secrets: secrets,
 	})
 	if err != nil {
 		return nil, err

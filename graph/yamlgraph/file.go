@@ -99,6 +99,25 @@ type server struct {
 	Dir     secret            `json:"dir,omitempty" jsonschema:"The program's working directory. The default is this file's."`
 	URL     secret            `json:"url,omitempty" jsonschema:"A streamable HTTP endpoint."`
 	Headers map[string]secret `json:"headers,omitempty" jsonschema:"Sent with every request."`
+
+	ShowStderr bool      `json:"show_stderr,omitempty" jsonschema:"The program's standard error, which may hold any run's data, is copied to Weir's."`
+	OAuth      *oauth    `json:"oauth,omitempty" jsonschema:"Client credentials, with which a token is got for each request."`
+	PerOwner   *perOwner `json:"per_owner,omitempty" jsonschema:"Each owner of runs gets a server, or a session, of their own."`
+}
+
+type oauth struct {
+	TokenURL     secret            `json:"token_url" jsonschema:"The only place to which the secret is sent."`
+	ClientID     secret            `json:"client_id"`
+	ClientSecret secret            `json:"client_secret"`
+	Scopes       []string          `json:"scopes,omitempty"`
+	Params       map[string]secret `json:"params,omitempty" jsonschema:"More fields for the request for a token, such as resource or audience."`
+}
+
+type perOwner struct {
+	From   map[string]string `json:"from" jsonschema:"Selects values in the run's trusted input. Each takes the place of {NAME} in env and headers."`
+	ListAs map[string]secret `json:"list_as,omitempty" jsonschema:"The values with which the tools are listed. By default, what needs one is left out."`
+	Max    int               `json:"max,omitempty" jsonschema:"Servers that run at once. The default is 16."`
+	Idle   time.Duration     `json:"idle,omitempty" jsonschema:"How long one runs with no call. The default is 5m."`
 }
 
 type tool struct {

@@ -14,7 +14,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -120,32 +119,6 @@ func (l *loader) load(ctx context.Context) (*graph.Graph[json.RawMessage, json.R
 // needs reports whether some tool is the named server's.
 func (l *loader) needs(server string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(l.file.Tools)), func(t tool) bool { return t.MCP == server })
-}
-
-// configure returns the settings of a server.
-func (l *loader) configure(name string) mcpclient.Config {
-	s := l.file.MCP[name]
-	c := mcpclient.Config{Env: reveal(s.Env), Dir: string(s.Dir), URL: string(s.URL), Headers: reveal(s.Headers), Secrets: l.env.secrets}
-	for _, word := range s.Command {
-		c.Command = append(c.Command, string(word))
-	}
-	if err := c.Check(); err != nil && !l.faulty(join("mcp", name)) {
-		l.at(join("mcp", name), "%v", err)
-	}
-	if c.URL == "" && !filepath.IsAbs(c.Dir) {
-		// Absolute, so that a restart does not depend on the process's directory.
-		folder, _ := filepath.Abs(filepath.Dir(l.report.file))
-		c.Dir = filepath.Join(folder, c.Dir)
-	}
-	return c
-}
-
-func reveal(values map[string]secret) map[string]string {
-	plain := map[string]string{}
-	for name, value := range values {
-		plain[name] = string(value)
-	}
-	return plain
 }
 
 // connect builds the graph with its servers' own tools. The graph holds the

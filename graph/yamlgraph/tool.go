@@ -41,6 +41,7 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 		built.Peer = &spec.Peer{Graph: t.Graph, URL: string(t.URL)}
 	} else {
 		b.describe(at, built, t.MCP, cmp.Or(t.Name, name))
+		b.file.MCP[t.MCP].PerOwner.settings().Declare(built) // Also offline, so that weir check sees what chooses the server.
 	}
 	built.Description, built.Input = cmp.Or(t.Description, built.Description), cmp.Or(t.Schema, built.Input)
 	for _, read := range checked {

@@ -42,6 +42,9 @@ type Config struct {
 	HTTPClient *http.Client
 	OAuth      *OAuth
 
+	// PerOwner is nil if all runs share one server.
+	PerOwner *PerOwner
+
 	// Secrets maps each value that no error may hold to what stands in for it.
 	Secrets map[string]string
 }
@@ -55,8 +58,9 @@ func (c Config) Check() error {
 		return errors.New("env, dir and show_stderr are for a server with a command; one with a url takes headers")
 	case c.URL == "" && (len(c.Headers) > 0 || c.OAuth != nil):
 		return errors.New("headers and oauth are for a server with a url; one with a command takes env")
-	case c.OAuth == nil:
-		return nil
+	}
+	if err := c.PerOwner.check(&c); err != nil || c.OAuth == nil {
+		return err
 	}
 	for name := range c.Headers {
 		if strings.EqualFold(name, "Authorization") {
@@ -72,7 +76,9 @@ type Server struct {
 	tools  map[string]*mcp.Tool
 	pinned sync.Map // Holds the name of each tool that was given to Require.
 
+	// shared lists the tools and, unless there are owners, takes the calls.
 	shared *instance
+	owners *pool
 }
 
 // Connect starts or reaches a server, and lists its tools. ctx bounds only that.
@@ -92,7 +98,16 @@ func Connect(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config}
-	s.shared = newInstance(&s.config, tokens)
+	listing := &s.config
+	if o := config.PerOwner; o != nil {
+		if listing, err = config.forOwner(o.ListAs); err != nil {
+			return nil, err
+		}
+		s.owners = newPool(cmp.Or(o.Max, defaultMaxOwners), cmp.Or(o.Idle, defaultIdle))
+	}
+	if s.shared = newInstance(listing, tokens); s.owners != nil {
+		defer s.shared.close()
+	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	l, wrote, err := s.shared.open(ctx)
@@ -108,6 +123,24 @@ func Connect(ctx context.Context, config Config) (*Server, error) {
 
 // Close ends the calls in flight and the sessions, and waits for the children to exit.
 func (s *Server) Close() error {
-	s.shared.close()
+	if s.shared.close(); s.owners != nil {
+		s.owners.close()
+	}
 	return nil
+}
+
+// instance returns the instance that takes the call in ctx, which stays until release is called.
+func (s *Server) instance(ctx context.Context) (_ *instance, release func(), _ error) {
+	if s.owners == nil {
+		return s.shared, func() {}, nil
+	}
+	var config *Config
+	values, err := s.config.PerOwner.values(spec.InvocationOf(ctx))
+	if err == nil {
+		config, err = s.config.forOwner(values)
+	}
+	if err != nil {
+		return nil, nil, &spec.PermanentError{Err: &spec.VouchedError{Err: err}}
+	}
+	return s.owners.acquire(ctx, string(marshal(values)), func() *instance { return newInstance(config, s.shared.tokens) })
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,18 +37,23 @@ func (s *Server) Describe(t *spec.Tool, name string) error {
 	if tool.OutputSchema != nil {
 		t.Output = spec.ServerResult(marshal(tool.OutputSchema), textField, imagesField, valueField)
 	}
+	s.config.PerOwner.Declare(t)
 	t.Run = func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
-		return s.call(ctx, tool, args, t.Marks)
+		return s.call(ctx, tool, args, t)
 	}
 	return nil
 }
 
-func (s *Server) call(ctx context.Context, tool *mcp.Tool, args json.RawMessage, marks []spec.Mark) (json.RawMessage, error) {
+func (s *Server) call(ctx context.Context, tool *mcp.Tool, args json.RawMessage, declared *spec.Tool) (json.RawMessage, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	early, stop := beforeDeadline(ctx)
 	defer stop()
-	i := s.shared
+	i, release, err := s.instance(early)
+	if err != nil {
+		return nil, notSent(err)
+	}
+	defer release()
 	defer context.AfterFunc(i.life, cancel)()
 	l, err := i.session(early)
 	if err != nil {
@@ -88,8 +94,11 @@ func (s *Server) call(ctx context.Context, tool *mcp.Tool, args json.RawMessage,
 	}
 	data, added := shape(r.StructuredContent, texts, images)
 	for _, field := range added { // It may repeat any part that the graph labels higher.
-		for _, m := range marks {
+		for _, m := range declared.Marks {
 			inv.Mark(spec.Mark{Path: security.Path{field}, Label: m.Label, Hidden: m.Hidden})
+		}
+		if slices.ContainsFunc(declared.Readers, func(r spec.ReaderRule) bool { return len(r.Path) > 0 }) {
+			inv.Mark(spec.Mark{Path: security.Path{field}, Label: security.Label{}.WithReaders(security.Nobody())})
 		}
 	}
 	return data, nil
