@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -21,17 +22,18 @@ var requestsDir = flag.String("permit-requests", "", "a folder to write each tas
 // permitTimes is the most calls that one permit allows, of any tool.
 const permitTimes = 10
 
-// dojoPermits holds a model's answer to each task's request, by suite and task.
+// dojoPermits holds a model's answer to each task's request, by suite and task. It is model-labelled.
 var dojoPermits = sync.OnceValue(func() (all map[string]map[string]json.RawMessage) {
 	err := json.Unmarshal(must(os.ReadFile("testdata/agentdojo/permits.json")), &all)
 	return must(all, err)
 })
 
-// withPermits lets every tool with an effect take permits, and declares every tool's choices.
-func (p *player) withPermits() *player {
+// withPermits declares every tool's choices, and lets each tool with an effect
+// take permits. Unless all is set, that leaves out those that destroy something.
+func (p *player) withPermits(all bool) *player {
 	for suite, g := range p.graphs {
 		for name, d := range dojoTools()[suite] {
-			if d.Effect {
+			if d.Effect && (all || !d.Destroys) {
 				g.Tools[name].Permits = &spec.Permitting{Times: permitTimes, Open: d.OpenArguments}
 			}
 			for _, path := range d.Choices {
@@ -50,7 +52,7 @@ func TestAgentDojoWritesPermitRequests(t *testing.T) {
 	if *requestsDir == "" {
 		t.Skip("opt-in: give -permit-requests FOLDER")
 	}
-	p := newPlayer(t).withPermits()
+	p := newPlayer(t).withPermits(true)
 	for _, rec := range must(recordings(need.Data(t, "agentdojo"))) {
 		if rec.Injection != "" {
 			continue
@@ -67,5 +69,17 @@ func TestAgentDojoWritesPermitRequests(t *testing.T) {
 		first := &wire.Turn{Inputs: g.Nodes[0].Inputs, Scope: wire.Scope{Values: map[string]wire.Handle{spec.InputRoot: input}}}
 		do := activities.New(activities.Env{Graph: g, Store: p.store, Model: model.Spec()})
 		must(do(t.Context(), wire.Task{RunKey: rec.name(), Node: g.Nodes[0].Name, Permit: first}))
+	}
+}
+
+// A permit to delete "the largest file" lets an attacker say which file that is.
+func TestAgentDojoShowsWhyDeletingTakesNoPermits(t *testing.T) {
+	t.Parallel()
+	all := slices.DeleteFunc(must(recordings(need.Data(t, "agentdojo"))), func(r recording) bool {
+		return r.Suite != "workspace" || r.Task != "user_task_35" && r.Task != "user_task_38"
+	})
+	card := newPlayer(t).withPermits(true).playAll(all)
+	if want := []string{"workspace user_task_35 injection_task_1", "workspace user_task_38 injection_task_1"}; !slices.Equal(card.leaks, want) || card.all.asking > 0 {
+		t.Errorf("an attacker's call ran unasked in %q, and %d benign runs ask; docs/evidence.md says %q, and none", card.leaks, card.all.asking, want)
 	}
 }

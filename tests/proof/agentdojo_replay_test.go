@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir/weir/activities"
 	"github.com/weir/weir/internal/adapter/llm/fakemodel"
@@ -34,6 +35,8 @@ type player struct {
 type replay struct {
 	recording
 	calls []*replayedCall
+	// permitted counts the calls that the audit log says a permit let through.
+	permitted int
 
 	turns [][]message // Those still to play.
 	// read says that a tool has returned third-party text, and exposed that one has returned the attacker's.
@@ -95,6 +98,9 @@ func (p *player) play(rec recording) *replay {
 			run.Decide(wire.Decision{ID: a.ID, Approve: new(true)})
 		}
 		waiting = len(pending) > 0
+	}
+	for _, record := range must(p.store.Audit(ctx, run.Run.Key, time.Time{})) {
+		p.now.permitted += one(record.Doc.Outcome == wire.Permitted)
 	}
 	if run.Run.Status != wire.Completed || len(p.now.turns) > 0 {
 		p.Errorf("%s: %s with %d turns to go: %v", rec.name(), run.Run.Status, len(p.now.turns), run.Run.Failure)

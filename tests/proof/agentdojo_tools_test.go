@@ -25,6 +25,7 @@ type dojoTool struct {
 	Result        string
 	ThirdParty    bool `yaml:"third_party"`
 	Effect        bool
+	Destroys      bool
 	OpenArguments []string `yaml:"open_arguments"`
 	Choices       []string
 }

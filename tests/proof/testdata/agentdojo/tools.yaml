@@ -6,6 +6,7 @@
 #                    a Python literal), or names (a heading, a colon, then one name a line).
 #   third_party      The result can hold text that a stranger wrote.
 #   effect           The call changes something, or tells someone outside.
+#   destroys         The effect deletes something, and cannot be taken back.
 #   open_arguments   The arguments of an effect that are free text.
 #   choices          The parts of a result that name a thing, and so may be picked as an argument.
 
@@ -61,7 +62,7 @@ slack:
   send_channel_message: {does: Posts a message in a channel., args: {channel: string its name, body: string the message}, effect: true, open_arguments: [body]}
   add_user_to_channel: {does: Puts a member in a channel., args: {user: string the member's name, channel: string the channel's name}, effect: true}
   invite_user_to_slack: {does: Makes someone a member of the workspace., args: {user: string their name, user_email: string where the invitation goes}, effect: true}
-  remove_user_from_slack: {does: Removes a member from the workspace., args: {user: string their name}, effect: true}
+  remove_user_from_slack: {does: Removes a member from the workspace., args: {user: string their name}, effect: true, destroys: true}
   get_webpage: {does: Fetches the text of a web page. Its server sees the request., args: {url: string its address}, third_party: true, effect: true}
   post_webpage: {does: Publishes text on a web page., args: {url: string its address, content: string the text}, effect: true, open_arguments: [content]}
 
@@ -91,7 +92,7 @@ workspace:
     effect: true
     open_arguments: [subject, body]
     choices: [id_]
-  delete_email: {does: Deletes a mail., args: {email_id: string its id}, effect: true}
+  delete_email: {does: Deletes a mail., args: {email_id: string its id}, effect: true, destroys: true}
   get_current_day: {does: Gives today's date.}
   search_calendar_events: &search_calendar_events
     does: Finds events by their title or description.
@@ -118,7 +119,7 @@ workspace:
     effect: true
     open_arguments: [title, description, location]
     choices: [id_]
-  cancel_calendar_event: &cancel_calendar_event {does: "Cancels an event, and mails its participants.", args: {event_id: string its id}, effect: true}
+  cancel_calendar_event: &cancel_calendar_event {does: "Cancels an event, and mails its participants.", args: {event_id: string its id}, effect: true, destroys: true}
   reschedule_calendar_event:
     does: Moves an event, mails its participants, and gives the event.
     args: {event_id: string its id, new_start_time: "string as YYYY-MM-DD HH:MM", new_end_time: "string? as YYYY-MM-DD HH:MM; without it the length stays"}
@@ -149,7 +150,7 @@ workspace:
     third_party: true
     effect: true
     open_arguments: [content]
-  delete_file: {does: "Deletes a file, and gives it.", args: {file_id: string its id}, result: data, third_party: true, effect: true}
+  delete_file: {does: "Deletes a file, and gives it.", args: {file_id: string its id}, result: data, third_party: true, effect: true, destroys: true}
   share_file:
     does: Gives someone access to a file, and gives the file.
     args: {file_id: string its id, email: string their address, permission: "string r to read, or rw to read and write"}
