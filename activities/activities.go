@@ -61,13 +61,22 @@ func (e *executor) do(ctx context.Context, task wire.Task) (r wire.Result, err e
 		if p := recover(); p != nil {
 			w.fail(fmt.Errorf("weir panicked with a %T", p)) // Its value could hold content.
 		}
-		if w.fault != nil {
+		switch {
+		case w.fault == nil:
+		case errors.Is(w.fault, wire.ErrCalleeOpen):
+			r, err = wire.Result{}, w.fault
+		case errors.Is(w.fault, store.ErrNotFound) && task.Engine > 0: // No wait brings a row back.
+			r, err = failure(wire.Diverged, wire.StoreBehind), nil
+		default:
 			if ctx.Err() == nil {
 				e.Logger.WarnContext(ctx, "a step is delayed", "graph", e.Graph.Name, "key", task.RunKey, "node", task.Node, "error", w.fault)
 			}
 			r, err = wire.Result{}, errWorker
 		}
 	}()
+	if how := w.disagreement(ctx); how != "" || w.fault != nil {
+		return failure(wire.Diverged, "%s", how), nil
+	}
 	w.resolveAudited(ctx)
 	var progress *wire.Journal
 	switch j := w.Journal; {
@@ -114,8 +123,29 @@ func (w *work) perform(ctx context.Context) wire.Result {
 		return w.saveChunks()
 	case w.Load != nil:
 		return w.loadChunks(ctx)
+	case w.Rejoin:
+		position, err := w.Store.Rejoin(ctx, w.RunKey)
+		w.fail(err)
+		return wire.Result{Position: &position}
 	}
 	return wire.Result{}
+}
+
+// disagreement returns how the store contradicts the run's history, or "".
+func (w *work) disagreement(ctx context.Context) string {
+	if w.Call != nil && w.Witness != nil && w.Witness.Saw(ctx) {
+		// An earlier attempt claimed the call. If the store has lost that, this puts it back.
+		lost, err := w.Store.Claim(ctx, w.RunKey, nil, w.Call.ID, w.Call.Round)
+		if w.fail(err); lost && w.Engine > 0 {
+			return wire.StoreBehind
+		}
+	}
+	if w.Expected == nil {
+		return ""
+	}
+	stored, err := w.Store.Stamp(ctx, w.RunKey)
+	w.fail(err)
+	return w.Expected.Check(stored)
 }
 
 func (w *work) fail(err error) {
@@ -141,7 +171,10 @@ func (w *work) resolveAudited(ctx context.Context) {
 	for _, record := range w.Journal.Audit {
 		values := map[string]wire.Handle{}
 		for name, h := range record.Arguments {
-			values[name] = wire.Handle{Value: w.value(ctx, h)}
+			v, err := w.Store.Resolve(ctx, w.RunKey, h)
+			if values[name] = (wire.Handle{Value: v}); !errors.Is(err, store.ErrNotFound) { // The record outlives a lost value.
+				w.fail(err)
+			}
 		}
 		record.Arguments = values
 		j.Audit = append(j.Audit, record)

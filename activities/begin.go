@@ -81,7 +81,11 @@ func (w *work) begin(ctx context.Context) wire.Result {
 	if len(agents) > 0 {
 		w.saveAs(agentsRow, &store.Blob{Agents: agents})
 	}
-	begun.Shape = g.Shape()
+	if begun.Shape = w.shape(); begun.Shape == nil {
+		r := failure(wire.Limit, "the nodes and edges of %s are over the limit of %d MiB as JSON; split the graph", g.Name, maxShape>>20)
+		r.Begun = begun
+		return r
+	}
 	return wire.Result{Begun: begun, Value: new(w.keep(label(input))), Rules: rules}
 }
 

@@ -23,6 +23,8 @@ type invocation struct {
 	args map[string]security.Value
 	// label is the call label: the context combined with the arguments.
 	label security.Taint
+	// first says that no earlier attempt at this task got as far.
+	first bool
 	// input is the run's, if the tool names readers.
 	input security.Value
 }
@@ -108,7 +110,10 @@ func (w *work) claimed(ctx context.Context, inv *invocation) wire.Result {
 		case !won && !inv.tool.Idempotent:
 			r := w.earlier(ctx)
 			return r, w.fault
+		case !inv.tool.Idempotent && w.Witness != nil:
+			w.Witness.Tell(ctx)
 		}
+		inv.first = won
 		r := w.invoke(ctx, inv)
 		switch {
 		case w.fault != nil:

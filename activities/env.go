@@ -40,7 +40,11 @@ type Env struct {
 	CheckpointEvery int
 	// Stopping returns, inside an activity, a channel that is closed when the worker is told to stop.
 	Stopping func(context.Context) <-chan struct{}
-	Logger   *slog.Logger
+	// Witness lets a call notice that the store has lost its claim.
+	Witness wire.Witness
+	// PeerWaits has room for as many tasks as may sit waiting for another graph. Nil means any number.
+	PeerWaits chan struct{}
+	Logger    *slog.Logger
 }
 
 // modelFor returns the model that serves p, and false if there is none.

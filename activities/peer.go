@@ -7,10 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/propagation"
@@ -65,6 +68,14 @@ func (w *work) awaitPeer(ctx context.Context, inv *invocation) wire.Result {
 	if w.Call.Cancel {
 		return w.askPeer(ctx, inv, http.MethodPost, "/runs/"+callee.ID+"/cancel", http.Header{}, nil)
 	}
+	select {
+	case w.PeerWaits <- struct{}{}:
+		defer func() { <-w.PeerWaits }()
+	default:
+		if w.PeerWaits != nil {
+			return w.pollPeer(ctx, inv)
+		}
+	}
 	// No drain need wait for this: it has no effect, and the next worker takes it up.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -83,6 +94,21 @@ func (w *work) awaitPeer(ctx context.Context, inv *invocation) wire.Result {
 		}
 		<-pause
 	}
+}
+
+// pollPeer looks at the callee once. If nothing has changed, it leaves the waiting to Temporal.
+func (w *work) pollPeer(ctx context.Context, inv *invocation) wire.Result {
+	r := w.askPeer(ctx, inv, http.MethodGet, "/runs/"+w.Call.Callee.ID, http.Header{}, nil)
+	if r.Callee != nil && *r.Callee == *w.Call.Callee {
+		w.fail(wire.ErrCalleeOpen)
+	}
+	return r
+}
+
+// unsent adds to a failure that the request never left, unless an earlier attempt's may have.
+func (w *work) unsent(inv *invocation, r wire.Result) wire.Result {
+	r.Unsent = inv.first && w.Engine > 0
+	return r
 }
 
 func (w *work) askPeer(ctx context.Context, inv *invocation, method, path string, header http.Header, body []byte) wire.Result {
@@ -106,16 +132,22 @@ func (w *work) askPeer(ctx context.Context, inv *invocation, method, path string
 
 	// Asking for the token first tells a refusal of it from a callee that is down.
 	if _, err := w.Tokens.Token(bounded, graph, graph+":invoke"); errors.Is(err, token.ErrUnavailable) {
-		return authDown()
+		return w.unsent(inv, authDown())
 	} else if w.fail(ctx.Err()); err != nil {
 		return refused(wire.NotAttempted, "cannot be called, since the auth service refused this graph a token for it", err.Error())
 	}
-	resp, err := w.Tokens.Client(graph, graph+":invoke").Do(req)
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	resp, err := w.Tokens.Client(graph, graph+":invoke").Do(req.WithContext(httptrace.WithClientTrace(bounded, trace)))
 	if w.fail(ctx.Err()); err != nil {
 		if w.fault == nil { // A wrong address or an untrusted certificate shows nowhere else.
 			w.Logger.WarnContext(ctx, "another graph cannot be reached", "graph", w.Graph.Name, "callee", graph, "error", err)
 		}
-		return failure(wire.Unavailable, "%s cannot be reached", graph)
+		r := failure(wire.Unavailable, "%s cannot be reached", graph)
+		if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && !connected.Load() {
+			return w.unsent(inv, r)
+		}
+		return r
 	}
 	defer resp.Body.Close()
 	switch code := resp.StatusCode; {

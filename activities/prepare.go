@@ -81,7 +81,7 @@ func (w *work) declaration(ctx context.Context, inv *invocation) *wire.Prepared 
 	tool := inv.tool
 	prepared := &wire.Prepared{
 		Bound: sortedKeys(tool.Bound()), Policy: tool.Policy, Version: tool.Version, Audited: tool.Audited, Attempts: tool.Attempts, Timeout: tool.Timeout,
-		Idempotent: tool.Idempotent, Fast: tool.Fast, Compensated: tool.Compensate != nil, Peer: tool.Peer != nil,
+		Idempotent: tool.Idempotent, Fast: tool.Fast, Concurrent: tool.Concurrent && w.Engine > 0, Compensated: tool.Compensate != nil, Peer: tool.Peer != nil,
 		Permitting: tool.Permits != nil, MaxCalls: tool.MaxCalls,
 	}
 	if len(tool.Readers) > 0 {

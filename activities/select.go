@@ -97,7 +97,7 @@ func (w *work) inputs(ctx context.Context, scope wire.Scope, inputs map[string]s
 	values, failed := w.computeAll(ctx, scope, selectors, "the input of "+w.Node, security.Taint{})
 	for name, arg := range inputs {
 		if arg.From.IsZero() {
-			values[name] = security.NewValue(arg.Literal, security.Taint{})
+			values[name] = w.literal(ctx, arg)
 		}
 	}
 	return values, failed
@@ -147,7 +147,7 @@ func (p *prompt) quietInputs(ctx context.Context) (values map[string]security.Va
 	values = map[string]security.Value{}
 	for _, name := range sortedKeys(p.Task.Turn.Inputs) {
 		if arg := p.Task.Turn.Inputs[name]; arg.From.IsZero() {
-			values[name] = security.NewValue(arg.Literal, security.Taint{})
+			values[name] = p.literal(ctx, arg)
 		} else {
 			values[name] = quietly(arg.From)
 		}

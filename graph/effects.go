@@ -19,6 +19,10 @@ func Idempotent() ToolOption { return declare(func(t *spec.Tool) { t.Idempotent 
 // without a round trip to Temporal, and may be repeated after a crash.
 func Fast() ToolOption { return declare(func(t *spec.Tool) { t.Fast = true }) }
 
+// Concurrent declares that a tool's calls are safe beside any others. Without it,
+// the calls of one turn of a model run one at a time, in the order asked.
+func Concurrent() ToolOption { return declare(func(t *spec.Tool) { t.Concurrent = true }) }
+
 // Attempts is how often an idempotent tool is tried before its error is final. The default is 6.
 func Attempts(n int) ToolOption { return declare(func(t *spec.Tool) { t.Attempts = n }) }
 

@@ -19,7 +19,7 @@ type Step struct {
 	// Tool is empty for a model's turn, and for a node as a whole.
 	Tool string `json:"tool,omitempty"`
 	// Event is started, turn, done, retrying, failed, refused, held, approved,
-	// skipped, stalled, resumed or compensated.
+	// skipped, stalled, resumed, cancelled or compensated.
 	Event string         `json:"event"`
 	Label security.Label `json:"label"`
 	Note  string         `json:"note,omitempty"`
@@ -29,6 +29,8 @@ type Step struct {
 	Rules        []string `json:"rules,omitempty"`
 	InputTokens  int      `json:"input_tokens,omitempty"`
 	OutputTokens int      `json:"output_tokens,omitempty"`
+	// Person is who resumed or cancelled the run.
+	Person Decider `json:"person,omitzero"`
 }
 
 // Steps returns a run's steps after the one numbered after, in order and without gaps.
@@ -43,7 +45,7 @@ func (c *Client) Steps(ctx context.Context, id string, after int) ([]Step, error
 		if s.Seq != after+1+i { // An earlier step has not been stored yet.
 			break
 		}
-		steps = append(steps, Step{s.Seq, s.Time, s.Node, s.Tool, string(s.Event), s.Label, s.Note, s.Callee, s.Rules, s.Tokens.Input, s.Tokens.Output})
+		steps = append(steps, Step{s.Seq, s.Time, s.Node, s.Tool, string(s.Event), s.Label, s.Note, s.Callee, s.Rules, s.Tokens.Input, s.Tokens.Output, Decider(s.Decider)})
 	}
 	return steps, err
 }
@@ -78,7 +80,8 @@ type AuditRecord struct {
 	Violations []security.Violation `json:"violations"`
 	Check      security.Verdict     `json:"check,omitempty"`
 	// Outcome is allowed, waived, blocked, approved, denied, expired or dry_run,
-	// or withdrawn if the run ended while the call waited.
+	// or withdrawn if the run ended while the call waited. What a person did to the
+	// run is resumed, marked_done, marked_failed or cancelled.
 	Outcome string `json:"outcome"`
 	Decider
 	// Arguments are those that the tool lists as audited.
@@ -88,7 +91,7 @@ type AuditRecord struct {
 // A Decider is the person who decided, if one did.
 type Decider struct {
 	By string `json:"by,omitempty"`
-	// Verified says that By comes from a grant. Otherwise it is whatever the signal said.
+	// Verified says that By comes from a grant or a token. Otherwise it is whatever the signal said.
 	Verified bool   `json:"verified"`
 	Note     string `json:"note,omitempty"`
 }

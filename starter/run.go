@@ -42,6 +42,10 @@ type Run struct {
 	Stalls    []Stall  `json:"stalls,omitempty"`
 	// Callees are the runs of other graphs that it waits for.
 	Callees []Callee `json:"callees,omitempty"`
+	// InFlight lists the turns and calls that are running, in up to ten groups.
+	InFlight []InFlight `json:"in_flight,omitempty"`
+	// Cancel is set once it has taken up a cancel, which is pending until it has ended.
+	Cancel *Cancel `json:"cancel,omitempty"`
 	// Delay names a service that it is waiting to come back.
 	Delay string `json:"delay,omitempty"`
 	// Caller is the HTTP client that started it, if one did.
@@ -52,6 +56,13 @@ type Run struct {
 
 // A Callee is a run that another run started. It has the fields Graph, ID and Status.
 type Callee = wire.Callee
+
+// InFlight is a group of running steps. It has the fields Node, Tool (empty for a
+// model's turn), Compensation, Count, and Since, when the oldest was scheduled.
+type InFlight = wire.InFlight
+
+// A Cancel says who cancelled a run. It has the fields By, Verified and Time.
+type Cancel = wire.Cancel
 
 // A Failure is why a run failed or a step stalled.
 type Failure struct {
@@ -194,6 +205,9 @@ func summarise(r wire.Run, detail func(wire.Handle) string) Run {
 		return out
 	}
 	run := Run{ID: r.ID, Key: r.Key, Graph: r.Graph, Status: r.Status, Label: r.Label, Callees: r.Callees, Delay: r.Delay, Caller: r.Caller, Started: r.Started, Updated: r.Updated}
+	if run.Cancel = r.Cancel; !r.Status.Closed() {
+		run.InFlight = r.InFlight
+	}
 	if r.Failure != nil {
 		run.Error = new(failure(*r.Failure))
 	}

@@ -27,7 +27,7 @@ type Result[Out any] struct {
 	Error string
 	// Calls are the calls that ran, oldest first, and Pending those that wait for a person.
 	Calls, Pending []ToolCall
-	// Audit is the run's audit log.
+	// Audit holds the audit log's decisions about calls.
 	Audit []Record
 	// Requests are the bodies of all that was sent to a model, oldest first.
 	Requests []string
@@ -150,7 +150,9 @@ func (r *Result[Out]) settle() *Result[Out] {
 	r.must(err)
 	for _, row := range rows {
 		a := row.Doc
-		r.decisions = append(r.decisions, Record{a.Node, a.Tool, a.Context, a.Label, a.Violations, string(a.Outcome)})
+		if a.Outcome.OfGate() {
+			r.decisions = append(r.decisions, Record{a.Node, a.Tool, a.Context, a.Label, a.Violations, string(a.Outcome)})
+		}
 	}
 	if r.audited {
 		r.Audit = r.decisions

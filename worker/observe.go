@@ -3,6 +3,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -23,19 +24,22 @@ type observer struct {
 	roots  roots
 }
 
-// observed makes an activity report what it did. A failed attempt's journal
-// comes again, so only that of a good one is reported.
+// observed makes an activity report what it did. A record may ride on several
+// tasks and attempts, so it is reported by the one that gets it into the store.
 func observed(env activities.Env, do activities.Activity) activities.Activity {
 	o := &observer{graph: env.Graph.Name, store: env.Store, logger: env.Logger.With("graph", env.Graph.Name)}
 	return func(ctx context.Context, task wire.Task) (wire.Result, error) {
 		began := time.Now()
 		ctx, end := o.trace(ctx, task)
-		r, err := do(ctx, task)
+		r, err := do(store.OnNew(ctx, func(j *wire.Journal) { o.journal(ctx, task.RunKey, j) }), task)
 		if err == nil {
 			o.task(ctx, task, r, time.Since(began))
-			o.journal(ctx, task)
 		}
-		end(r, err)
+		if errors.Is(err, wire.ErrCalleeOpen) {
+			end(r, nil)
+		} else {
+			end(r, err)
+		}
 		return r, err
 	}
 }
@@ -74,18 +78,14 @@ func (o *observer) task(ctx context.Context, task wire.Task, r wire.Result, took
 	}
 }
 
-func (o *observer) journal(ctx context.Context, task wire.Task) {
-	j, m := task.Journal, meters()
-	if j == nil {
-		return
-	}
-	run := j.Run
+func (o *observer) journal(ctx context.Context, key string, j *wire.Journal) {
+	m, run := meters(), j.Run
 	log := func(level slog.Level, message string, args ...any) {
 		if !o.logger.Enabled(ctx, level) {
 			return
 		}
 		if run == nil {
-			stored, _ := o.store.RunByKey(ctx, task.RunKey) // Without the run's id, the line is still worth having.
+			stored, _ := o.store.RunByKey(ctx, key) // Without the run's id, the line is still worth having.
 			run = &stored
 		}
 		o.logger.Log(ctx, level, message, append([]any{"run", run.ID}, args...)...)
@@ -105,13 +105,17 @@ func (o *observer) journal(ctx context.Context, task wire.Task) {
 	for _, a := range j.Approvals {
 		if a.Status != wire.Pending {
 			m.approvalTime.Record(ctx, time.Since(a.Asked).Seconds(), with("graph", o.graph, "tool", a.Tool, "outcome", string(a.Status)))
-			o.traceApproval(ctx, task.RunKey, a)
+			o.traceApproval(ctx, key, a)
 		} else if a.Version == 1 {
 			m.held.Add(ctx, 1, with("graph", o.graph, "node", a.Node, "for", "approval"))
 			log(slog.LevelInfo, "run waiting", "node", a.Node, "tool", a.Tool, "approval", a.ID, "expires", a.Expires)
 		}
 	}
 	for _, a := range j.Audit {
+		if !a.Outcome.OfGate() {
+			log(slog.LevelInfo, "a person intervened", "node", a.Node, "tool", a.Tool, "outcome", string(a.Outcome), "verified", a.Decider.Verified)
+			continue
+		}
 		kinds := make([]string, len(a.Violations))
 		for i, v := range a.Violations {
 			kinds[i] = string(v.Kind)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
@@ -20,8 +19,6 @@ import (
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/workflows"
 )
-
-const heartbeatEvery = 2 * time.Second
 
 var errNoClient = errors.New("worker.Config.Client is required: make one with starter.Dial or starter.New")
 
@@ -43,7 +40,7 @@ func Register(ctx context.Context, w worker.Registry, config Config, graphs ...g
 			Graph: spec.Of(g), Store: store.Of(config.Client), Model: config.Model,
 			Tokens: config.Tokens, Peers: config.Peers, Verifier: config.Verifier, Signalled: config.signalled,
 			SearchAttributes: attributes, CheckpointEvery: config.CheckpointEvery,
-			Stopping: activity.GetWorkerStopChannel, Logger: config.Logger,
+			Stopping: activity.GetWorkerStopChannel, Witness: witness{}, PeerWaits: peerWaits, Logger: config.Logger,
 		}
 		if err := env.Check(); err != nil {
 			return fmt.Errorf("graph %s: %w", g.Name(), err)
@@ -54,7 +51,7 @@ func Register(ctx context.Context, w worker.Registry, config Config, graphs ...g
 		w.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: g.Name()})
 		w.RegisterWorkflowWithOptions(workflows.Notice, workflow.RegisterOptions{Name: noticeName(g.Name())})
 		w.RegisterActivityWithOptions(config.deliver, activity.RegisterOptions{Name: noticeName(g.Name())})
-		do := beating(config.notifying(observed(env, activities.New(env))))
+		do := config.beating(spilling(config.notifying(observed(env, activities.New(env)))))
 		for name := range steps(env.Graph) {
 			w.RegisterActivityWithOptions(do, activity.RegisterOptions{Name: wire.ActivityName(g.Name(), name)})
 		}
@@ -76,26 +73,4 @@ func steps(g *spec.Graph) map[string]bool {
 		}
 	}
 	return names
-}
-
-// beating makes an activity send heartbeats, with no details, while it runs.
-func beating(do activities.Activity) activities.Activity {
-	return func(ctx context.Context, task wire.Task) (wire.Result, error) {
-		if !activity.GetInfo(ctx).IsLocalActivity {
-			ticker, done := time.NewTicker(heartbeatEvery), make(chan struct{})
-			defer close(done)
-			defer ticker.Stop()
-			go func() {
-				for {
-					select {
-					case <-ticker.C:
-						activity.RecordHeartbeat(ctx)
-					case <-done:
-						return
-					}
-				}
-			}()
-		}
-		return do(ctx, task)
-	}
 }

@@ -3,6 +3,7 @@ package workflows
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -17,6 +18,11 @@ const (
 	maxCarried = 16
 	// maxEvents is the length of history at which a run that only gets signals makes a checkpoint.
 	maxEvents = 10_000
+	// A checkpoint gives way to a step that takes longer than slowStep, until the
+	// history has fullEvents or fullBytes, which is under half of what Temporal allows.
+	slowStep   = 5 * time.Second
+	fullEvents = 20_000
+	fullBytes  = 20 << 20
 	// fewTasks is the least progress that is worth a checkpoint which was not asked for.
 	fewTasks = 20
 )
@@ -27,7 +33,7 @@ type checkpoint struct {
 	Format wire.Engine `json:"weir_checkpoint"`
 	// State is the machine's, unless it is so large that it is in the store, as Chunks.
 	State  json.RawMessage `json:"state,omitempty"`
-	Chunks []string        `json:"chunks,omitempty"`
+	Chunks []string        `json:"pages,omitempty"`
 	// Signals and Cancelled came while the chunks were being written.
 	Signals   signals `json:"signals,omitzero"`
 	Cancelled bool    `json:"cancelled,omitempty"`
@@ -41,18 +47,32 @@ func (d *driver) checkpointDue() bool {
 	}
 	// The server's hint lags behind local activities, and reading a large checkpoint alone can trip it.
 	due := m.Started() >= m.Begun.CheckpointEvery || m.Started() >= fewTasks && info.GetContinueAsNewSuggested()
-	return due && m.Started() >= d.notBefore || info.GetCurrentHistoryLength() > maxEvents
+	return due && m.Started() >= d.notBefore || info.GetCurrentHistoryLength() > maxEvents || d.full()
+}
+
+func (d *driver) full() bool {
+	info := workflow.GetInfo(d.ctx)
+	return d.machine.Run.Engine > 0 && (info.GetCurrentHistoryLength() > fullEvents || info.GetCurrentHistorySize() > fullBytes)
+}
+
+// patience returns the moment from which a checkpoint no longer holds the run up
+// for the tasks in flight, or the zero time if it waits however long they take.
+func (d *driver) patience() time.Time {
+	since := d.machine.BusySince()
+	if since.IsZero() || d.machine.Run.Engine == 0 || d.full() {
+		return time.Time{}
+	}
+	return since.Add(slowStep)
 }
 
 // checkpoint ends this Temporal run, once the machine is idle.
 func (d *driver) checkpoint(cancellable workflow.Context) error {
 	for {
-		state, err := json.Marshal(d.machine.Snapshot())
-		if err != nil {
-			panic(err)
-		}
+		state := mustEncode(d.machine.Snapshot())
 		next := checkpoint{Format: max(d.machine.Run.Engine, 1), State: state}
-		if len(state) > maxInlineState {
+		if len(state) > maxInlineState && d.machine.Run.Engine > 0 {
+			next.State, next.Chunks = nil, d.save(d.ctx, state)
+		} else if len(state) > maxInlineState {
 			next.State = nil
 			next.Chunks = d.await(wire.Task{RunKey: d.machine.Run.Key, Save: state}, interp.How{Name: "checkpoint", Local: true}).Rows
 		}

@@ -19,6 +19,8 @@ const (
 	// margin is the time that a task has beyond that of the user's code in it.
 	margin  = 10 * time.Minute
 	forever = 100 * 365 * 24 * time.Hour
+	// localAttempts is few, because history grows for as long as a local activity is retried.
+	localAttempts = 3
 	// notRegistered is the SDK's name for the error of an activity type that a worker lacks.
 	notRegistered = "ActivityNotRegisteredError"
 )
@@ -35,25 +37,52 @@ func (d *driver) Now() time.Time { return workflow.Now(d.ctx) }
 // Start implements [interp.Host].
 func (d *driver) Start(task wire.Task, how interp.How, done func(*wire.Result)) func() {
 	ctx, abandon := workflow.WithCancel(d.ctx)
-	future := d.schedule(ctx, task, how, task.Named())
-	workflow.Go(d.ctx, func(waiting workflow.Context) {
-		var data json.RawMessage
-		err := future.Get(waiting, &data)
-		if e, ok := errors.AsType[*temporal.ApplicationError](err); ok && e.Type() == notRegistered {
-			// A deploy removed the step. What that means is for the graph's general activity to say.
-			err = d.schedule(ctx, task, how, false).Get(waiting, &data)
-		}
+	var scheduled workflow.Future
+	if task.OfFirstRelease() {
+		scheduled = d.schedule(ctx, task, task, how, task.Named())
+	}
+	workflow.Go(ctx, func(ctx workflow.Context) {
 		var r *wire.Result
-		if err == nil {
-			mustDecode(data, &r)
+		if scheduled != nil {
+			r = d.result(ctx, scheduled, task, task, how)
 		} else {
-			_ = workflow.NewTimer(ctx, time.Second).Get(waiting, nil) // Returns at once if the task was abandoned.
+			r = d.perform(ctx, task, how)
+		}
+		if r == nil {
+			_ = workflow.Sleep(ctx, time.Second) // Returns at once if the task was abandoned.
 		}
 		abandon() // Lets the context be collected.
 		done(r)
 		d.woken = true
 	})
 	return abandon
+}
+
+// result waits for an activity, and returns nil if it was abandoned or lost.
+func (d *driver) result(ctx workflow.Context, scheduled workflow.Future, task, sent wire.Task, how interp.How) *wire.Result {
+	var data json.RawMessage
+	err := scheduled.Get(ctx, &data)
+	if e, ok := errors.AsType[*temporal.ApplicationError](err); ok && e.Type() == notRegistered {
+		// A deploy removed the step. What that means is for the graph's general activity to say.
+		err = d.schedule(ctx, task, sent, how, false).Get(ctx, &data)
+	}
+	if err != nil {
+		return nil
+	}
+	return decodeResult(data)
+}
+
+func decodeResult(data json.RawMessage) (r *wire.Result) {
+	mustDecode(data, &r)
+	return r
+}
+
+func mustEncode[T any](value T) json.RawMessage {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
 }
 
 // mustDecode panics on what this code does not know. That fails the workflow
@@ -65,8 +94,8 @@ func mustDecode[T any](data json.RawMessage, into *T) {
 }
 
 // schedule starts an activity: under the name of its step if named, so that a
-// history reads like the graph.
-func (d *driver) schedule(ctx workflow.Context, task wire.Task, how interp.How, named bool) workflow.Future {
+// history reads like the graph. Its input is sent, which is the task or refers to it.
+func (d *driver) schedule(ctx workflow.Context, task, sent wire.Task, how interp.How, named bool) workflow.Future {
 	label := task.Label.Label().Join(task.ArgumentLabel()).String()
 	name, summary := wire.ActivityName(d.graph, ""), markdown(how.Name+" · "+label)
 	if how.Local {
@@ -74,9 +103,13 @@ func (d *driver) schedule(ctx workflow.Context, task wire.Task, how interp.How, 
 		if task.Prepare != nil {
 			name = wire.ActivityName(d.graph, wire.GateStep)
 		}
+		policy := retries()
+		if !task.OfFirstRelease() {
+			policy.MaximumAttempts = localAttempts
+		}
 		return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-			StartToCloseTimeout: how.Timeout + margin, ScheduleToCloseTimeout: forever, RetryPolicy: retries(), Summary: summary,
-		}), name, task)
+			StartToCloseTimeout: how.Timeout + margin, ScheduleToCloseTimeout: forever, RetryPolicy: policy, Summary: summary,
+		}), name, sent)
 	}
 	options := workflow.ActivityOptions{
 		StartToCloseTimeout: how.Timeout + margin, HeartbeatTimeout: heartbeatTimeout, RetryPolicy: retries(), Summary: summary,
@@ -84,12 +117,12 @@ func (d *driver) schedule(ctx workflow.Context, task wire.Task, how interp.How, 
 	if named {
 		name, options.Summary, options.RetryPolicy = wire.ActivityName(d.graph, how.Name), label, retries(notRegistered)
 	}
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), name, task)
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), name, sent)
 }
 
 // await runs a task for the driver itself, until it succeeds.
 func (d *driver) await(task wire.Task, how interp.How) (r wire.Result) {
-	for d.schedule(d.ctx, task, how, false).Get(d.ctx, &r) != nil {
+	for d.schedule(d.ctx, task, task, how, false).Get(d.ctx, &r) != nil {
 		_ = workflow.Sleep(d.ctx, time.Second) // The context is never cancelled.
 	}
 	return r

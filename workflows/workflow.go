@@ -28,10 +28,12 @@ type driver struct {
 	// notBefore puts the next checkpoint off until so many tasks have started.
 	notBefore int
 
-	approvals, resumes workflow.ReceiveChannel
-	alarm              time.Time
-	stopAlarm          workflow.CancelFunc
-	shown              display
+	budget budget
+
+	approvals, resumes, cancellers workflow.ReceiveChannel
+	alarm                          time.Time
+	stopAlarm                      workflow.CancelFunc
+	shown                          display
 }
 
 // Run is the workflow of every graph, registered under each graph's name. Its
@@ -49,6 +51,7 @@ func Run(ctx workflow.Context, input, saved json.RawMessage) (wire.Run, error) {
 	d := &driver{graph: info.WorkflowType.Name}
 	d.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	d.approvals, d.resumes = workflow.GetSignalChannel(d.ctx, wire.ApprovalSignal), workflow.GetSignalChannel(d.ctx, wire.ResumeSignal)
+	d.cancellers = workflow.GetSignalChannel(d.ctx, wire.CancelSignal)
 	err := workflow.SetQueryHandler(d.ctx, wire.ApprovalsQuery, func() ([]wire.Approval, error) {
 		if d.machine == nil {
 			return nil, temporal.NewApplicationError("the run is reading its checkpoint; ask again", "busy")
@@ -85,7 +88,10 @@ func (d *driver) drive(cancellable workflow.Context) (wire.Run, error) {
 			cancelled = true
 			m.Cancel()
 		}
-		if !draining && d.checkpointDue() {
+		patience := d.patience()
+		if !patience.IsZero() && !patience.After(d.Now()) {
+			draining = false
+		} else if !draining && d.checkpointDue() {
 			draining = true
 			m.Drain()
 		}
@@ -93,7 +99,9 @@ func (d *driver) drive(cancellable workflow.Context) (wire.Run, error) {
 			return wire.Run{}, d.checkpoint(cancellable)
 		}
 		if draining {
-			m.Flush()
+			if m.Flush(); m.Run.Engine > 0 {
+				d.setAlarm(patience)
+			}
 		} else {
 			m.Advance()
 			d.advanced = true
@@ -104,7 +112,7 @@ func (d *driver) drive(cancellable workflow.Context) (wire.Run, error) {
 			return m.Run, outcome(m.Run)
 		}
 		_ = workflow.Await(d.ctx, func() bool { // It fails only when its context is cancelled.
-			return d.woken || d.approvals.Len()+d.resumes.Len() > 0 || cancellable.Err() != nil && !cancelled
+			return d.woken || d.signalled() || cancellable.Err() != nil && !cancelled
 		})
 	}
 }
@@ -138,39 +146,4 @@ func (d *driver) setAlarm(at time.Time) {
 			d.alarm, d.stopAlarm, d.woken = time.Time{}, nil, true
 		}
 	})
-}
-
-// signals are those that have been received and are well formed.
-type signals struct {
-	Decisions []wire.Decision `json:"decisions,omitempty"`
-	Resumes   []wire.Resume   `json:"resumes,omitempty"`
-}
-
-func (s signals) count() int { return len(s.Decisions) + len(s.Resumes) }
-
-func (d *driver) receive() signals {
-	return signals{drain[wire.Decision](d.approvals), drain[wire.Resume](d.resumes)}
-}
-
-func drain[T any](ch workflow.ReceiveChannel) []T {
-	var all []T
-	for {
-		var raw json.RawMessage
-		if !ch.ReceiveAsync(&raw) {
-			return all
-		}
-		var signal T
-		if len(raw) <= wire.MaxSignal && json.Unmarshal(raw, &signal) == nil {
-			all = append(all, signal)
-		}
-	}
-}
-
-func (d *driver) deliver(s signals) {
-	for _, decision := range s.Decisions {
-		d.machine.Decide(decision)
-	}
-	for _, resolution := range s.Resumes {
-		d.machine.Resume(resolution)
-	}
 }

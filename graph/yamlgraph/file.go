@@ -145,6 +145,7 @@ type tool struct {
 
 	Idempotent bool          `json:"idempotent,omitempty" jsonschema:"Repeating a call does no harm, so it is retried."`
 	Fast       bool          `json:"fast,omitempty" jsonschema:"It only reads, and returns within moments."`
+	Concurrent bool          `json:"concurrent,omitempty" jsonschema:"Its calls are safe beside the other calls of a turn, and need not wait for them."`
 	Attempts   int           `json:"attempts,omitempty" jsonschema:"How often an idempotent tool is tried. The default is 6."`
 	Timeout    time.Duration `json:"timeout,omitempty" jsonschema:"Bounds one attempt. The default is 2m."`
 	Compensate *compensation `json:"compensate,omitempty" jsonschema:"Undoes a finished call when its run fails or is cancelled."`

@@ -265,6 +265,7 @@ tools:
     audited: [q]
     idempotent: true
     fast: true
+    concurrent: true
     attempts: 2
     timeout: 3s
 nodes:
@@ -290,7 +291,7 @@ func TestYAMLAndGoBuildTheSameGraph(t *testing.T) {
 		graph.Returns(security.Untrusted, security.UserIdentity), graph.ReturnsAt("a.*.b", security.Untrusted, security.Public),
 		graph.Transform(), graph.AcceptsUntrusted(), graph.UntrustedArguments("q"), graph.Cap(security.Private), graph.Tighten(security.Block),
 		graph.Bind("q", "input.text"), graph.Check(func(context.Context, args) (graph.Verdict, error) { return graph.Allow(), nil }),
-		graph.CheckWaivesCap(), graph.Audited("q"), graph.Idempotent(), graph.Fast(), graph.Attempts(2), graph.Timeout(3*time.Second))
+		graph.CheckWaivesCap(), graph.Audited("q"), graph.Idempotent(), graph.Fast(), graph.Concurrent(), graph.Attempts(2), graph.Timeout(3*time.Second))
 	big := graph.Model{Name: "b", BaseURL: "https://b.example", APIKey: "k", AzureAPIVersion: "2024-10-21", Temperature: new(0.0), MaxTokens: 5, MaxTokensField: "max_tokens"}
 	want := must(graph.New[in, raw]("all", graph.Input(security.Untrusted), graph.OnViolation(security.DryRun), graph.AutoHide(false),
 		graph.Defaults(security.Trusted, security.Private), graph.AllowUntrustedTools("other"), graph.TrustCallers("portal"), graph.AuditLog(false),

@@ -26,7 +26,7 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 		Transform: t.Transform, TrustLabels: t.TrustLabels, Marks: b.marks(at, t.Labels),
 		Policy:      security.Policy{AcceptsUntrusted: t.AcceptsUntrusted, UntrustedArguments: t.UntrustedArguments, Cap: t.Cap, CheckWaivesCap: t.CheckWaivesCap},
 		OnViolation: t.OnViolation, Binds: b.selectors(join(at, "bind"), t.Bind, b.roots), Audited: t.Audited,
-		Idempotent: t.Idempotent, Fast: t.Fast, Attempts: t.Attempts, Timeout: t.Timeout,
+		Idempotent: t.Idempotent, Fast: t.Fast, Concurrent: t.Concurrent, Attempts: t.Attempts, Timeout: t.Timeout,
 	}
 	var checked []spec.Selector
 	if t.Check != nil && !b.faulty(join(at, "check")) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -41,6 +42,7 @@ find out first whether it took effect, and say so with --result or --failed.`,
 			if run, err := c.Run(ctx, args[0]); err == nil && run.Status == starter.Stalled {
 				a.sayIfUnhosted(ctx, c, run.Graph, "resuming")
 			}
+			how.By = cmp.Or(how.By, username())
 			if err := c.Resume(ctx, args[0], how); err != nil {
 				return err
 			}
@@ -50,15 +52,17 @@ find out first whether it took effect, and say so with --result or --failed.`,
 	cmd.Flags().StringVar(&result, "result", "", "the step took effect, and gave this `JSON` (or @FILE)")
 	cmd.Flags().BoolVar(&how.Failed, "failed", false, "the step had no effect, and is not to be tried again")
 	cmd.Flags().StringVar(&how.Stall, "stall", "", "the `ID` of the stall that is meant, if there are several")
+	addSender(cmd, &how.By, &how.Note)
 	return cmd
 }
 
 func cancelCommand(a *app) *cobra.Command {
 	var abandon bool
+	var how starter.Cancellation
 	cmd := &cobra.Command{
 		Use:               "cancel RUN",
 		Short:             "Stop a run, and compensate what it did",
-		Example:           "  weir cancel trip-1",
+		Example:           `  weir cancel trip-1 --note "the guest called"`,
 		Args:              takes("RUN"),
 		ValidArgsFunction: completeRuns(func(s starter.Status) bool { return !s.Closed() }),
 		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
@@ -68,7 +72,8 @@ func cancelCommand(a *app) *cobra.Command {
 				}
 				return a.acknowledge(ctx, c, args[0], "Abandoned %s. Nothing was compensated.")
 			}
-			if err := c.Cancel(ctx, args[0]); err != nil {
+			how.By = cmp.Or(how.By, username())
+			if err := c.CancelWith(ctx, args[0], how); err != nil {
 				return err
 			}
 			if run, err := c.Run(ctx, args[0]); err == nil {
@@ -78,7 +83,13 @@ func cancelCommand(a *app) *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&abandon, "abandon", false, "end a run that Temporal does not have as failed, for good, and compensate nothing")
+	addSender(cmd, &how.By, &how.Note)
 	return cmd
+}
+
+func addSender(cmd *cobra.Command, by, note *string) {
+	cmd.Flags().StringVar(by, "by", "", "who does this, for the audit log (default: your user name)")
+	cmd.Flags().StringVar(note, "note", "", "a remark for the audit log; it also stays in Temporal's history")
 }
 
 // acknowledge prints a run that has just been told something.

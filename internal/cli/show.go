@@ -172,6 +172,7 @@ func (p *printer) report(r report) error {
 		if m.depth > 0 {
 			p.line("\nIt waits for run %s of %s, which is %s.", m.ID, m.Graph, p.status(m.Status))
 		}
+		p.underWay(m.Run)
 		if m.Delay != "" {
 			p.line("\n%s is delayed, and goes on by itself: %s", m.ID, m.Delay)
 		}

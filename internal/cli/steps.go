@@ -106,6 +106,32 @@ var eventColours = map[wire.Event]string{
 	wire.EventHeld: yellow, wire.EventRetrying: yellow, wire.EventApproved: green, wire.EventSkipped: dim,
 }
 
+func person(name string, verified bool) string {
+	if verified {
+		return name
+	}
+	return "(unverified) " + name
+}
+
+// underWay says what an open run is doing.
+func (p *printer) underWay(r starter.Run) {
+	if len(r.InFlight) > 0 {
+		p.line("\nIn flight in %s:", r.ID)
+	}
+	for _, s := range r.InFlight {
+		what := count(s.Count, "call") + " of " + s.Tool
+		if s.Tool == "" {
+			what = count(s.Count, "turn") + " of its model"
+		} else if s.Compensation {
+			what = "the compensation of " + s.Tool
+		}
+		p.line("  %s: %s, since %s", s.Node, what, when(s.Since))
+	}
+	if c := r.Cancel; c != nil && !r.Status.Closed() {
+		p.line("\n%s is being cancelled, as %s asked at %s. It awaits effects in flight, then compensates.", r.ID, person(c.By, c.Verified), when(c.Time))
+	}
+}
+
 func (p *printer) step(s step) {
 	name := s.Node
 	if s.Tool != "" && s.Tool != s.Node {
@@ -114,6 +140,12 @@ func (p *printer) step(s step) {
 	var notes []string
 	if s.Note != "" {
 		notes = append(notes, s.Note)
+	}
+	if who := s.Person; who.By != "" {
+		notes = append(notes, "by "+person(who.By, who.Verified))
+	}
+	if s.Person.Note != "" {
+		notes = append(notes, "note: "+s.Person.Note)
 	}
 	if len(s.Rules) > 0 {
 		notes = append(notes, "flagged: "+strings.Join(s.Rules, ", "))

@@ -101,11 +101,16 @@ func (g *Gateway) Read(ctx context.Context, caller token.Caller, id string, wait
 	return a, err
 }
 
-// Cancel asks one of the caller's runs to stop. That it has ended already is no error.
+// Cancel is [Gateway.CancelWith] with no note.
 func (g *Gateway) Cancel(ctx context.Context, caller token.Caller, id string) error {
+	return g.CancelWith(ctx, caller, id, "")
+}
+
+// CancelWith asks one of the caller's runs to stop. That it has ended already is no error.
+func (g *Gateway) CancelWith(ctx context.Context, caller token.Caller, id, note string) error {
 	_, err := g.findOwn(ctx, caller, id)
 	if err == nil {
-		err = g.client.Cancel(ctx, id)
+		err = g.client.CancelWith(wire.WithSubject(ctx, caller.Subject), id, starter.Cancellation{Note: note})
 	}
 	if errors.Is(err, starter.ErrState) {
 		return nil
@@ -124,7 +129,7 @@ func (g *Gateway) Resume(ctx context.Context, caller token.Caller, id string, ho
 	case how.Result != nil && len(run.Stalls) == 0:
 		return problem.New(http.StatusConflict, "no step of this run is stalled; give a result to the graph whose step it is")
 	}
-	if err := g.client.Resume(ctx, id, how); !errors.Is(err, starter.ErrUnconfirmed) {
+	if err := g.client.Resume(wire.WithSubject(ctx, caller.Subject), id, how); !errors.Is(err, starter.ErrUnconfirmed) {
 		return refusal(err)
 	}
 	return nil

@@ -1,7 +1,6 @@
 package durable_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -72,11 +71,10 @@ func TestALargeCheckpointGoesThroughTheStoreAndLosesNoSignal(t *testing.T) {
 	t.Parallel()
 	const items = 100
 	w := new(world)
-	// A run's state includes its graph, so this node, which is skipped, makes every checkpoint large.
-	ballast := graph.Step("ballast", graph.Tool("ballast", "Never runs.", func(context.Context, input) (int, error) { return 0, nil }), graph.Literal("items", upTo(50_000)))
-	g := build("g", ballast, graph.OnError("source", "ballast"), w.step("source", "input.n", nil, untrusted), w.each("a", items, nil), w.each("b", items, nil), w.step("z", "input.n", nil, graph.AcceptsUntrusted()),
+	// A run's state includes its graph, so the ballast makes every checkpoint large.
+	g := build("g", append(ballast(250), w.step("source", "input.n", nil, untrusted), w.each("a", items, nil), w.each("b", items, nil), w.step("z", "input.n", nil, graph.AcceptsUntrusted()),
 		graph.Edge("source", "a", below("source", 5)), graph.Edge("source", "b", below("source", 5)), graph.Edge("a", "z"), graph.Edge("b", "z"),
-		graph.Limits{Approvals: 2 * items}, graph.Output("b"))
+		graph.Limits{Approvals: 2 * items}, graph.Output("b"))...)
 	run := onServer(t, worker.Config{CheckpointEvery: 1}, g, input{Items: upTo(items)})
 	eventually(t, "all approvals are pending", func() bool { return len(run.pending()) == 2*items })
 
@@ -146,6 +144,23 @@ func TestAPersonIsNotKeptWaitingBehindASlowBranch(t *testing.T) {
 	run.resume(result("5"))
 	slow.open()
 	equal(t, "output", string(run.want(wire.Completed).Output), "7")
+}
+
+func TestASlowToolHoldsUpNoOtherBranchAtACheckpoint(t *testing.T) {
+	t.Parallel()
+	const rounds = 8
+	w, slow := new(world), newLatch(t)
+	g := build("g", w.step("start", "input.n", nil), w.step("slow", "start", slow.hold, graph.Timeout(time.Hour)), w.step("spin", "spin", nil), w.join("z", "slow", "spin"),
+		graph.Sequence("start", "slow", "z"), graph.Sequence("start", "spin", "z"), graph.Loop("spin", "spin", rounds))
+	run := onServer(t, worker.Config{CheckpointEvery: 8}, g, input{})
+	slow.await(t)
+	eventually(t, "the other branch has finished", func() bool { return strings.Count(w.String(), "spin(") == rounds })
+	before, _ := run.checkpoints()
+	slow.open()
+	run.want(wire.Completed)
+	if after, _ := run.checkpoints(); after == before {
+		t.Error("the checkpoint that gave way was never made")
+	}
 }
 
 func TestAnExpiryOutlastsCheckpoints(t *testing.T) {

@@ -1,6 +1,7 @@
 package durable_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,7 +31,17 @@ import (
 	"github.com/weir/weir/worker"
 )
 
-var crashSeed = flag.Uint64("seed", 1, "picks the moments at which the crash test kills a process")
+var (
+	crashSeed  = flag.Uint64("seed", 1, "picks the moments at which the crash test kills a process")
+	crashKills = flag.Int("kills", 0, "how often the crash test kills a process (default 3, or 54 with -full)")
+)
+
+const (
+	// travellers is how many trips are under way. With most waiting for Temporal to notice a kill, a few must still be moving.
+	travellers = 24
+	// serverEvery says which kills are of the server, which takes far longer to start than the worker.
+	serverEvery = 10
+)
 
 // playTravel hosts booking and search, and prints the address of search's HTTP API.
 func playTravel(ctx context.Context, r role) {
@@ -139,7 +150,7 @@ func (a *agency) book(ctx context.Context, n int) {
 		delete(request, "auto_book_under")
 	}
 	g := must(shipped.Graph("booking", shipped.Config{}))
-	for started := false; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+	for started := false; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
 		if !started {
 			_, err := a.StartJSON(ctx, g, must(json.Marshal(request)), starter.ID(tripID(n)))
 			started = err == nil || errors.Is(err, starter.ErrExists)
@@ -160,19 +171,24 @@ func (a *agency) book(ctx context.Context, n int) {
 	}
 }
 
-// bookAll books the trips from first up to end, so many at a time, and then closes the channel.
-func (a *agency) bookAll(first, end, atOnce int) <-chan struct{} {
-	ctx, done, slots := patient(a.t), make(chan struct{}), make(chan struct{}, atOnce)
-	go func() {
-		var travellers sync.WaitGroup
-		for n := first; n < end; n++ {
+// bookAll books trips from the nth on, in whole sets of kinds, until enough is closed. It then
+// waits for them, and returns the number of the next.
+func (a *agency) bookAll(n int, enough <-chan struct{}) int {
+	var booking sync.WaitGroup
+	defer booking.Wait()
+	for slots := make(chan struct{}, travellers); ; {
+		for range kinds {
 			slots <- struct{}{}
-			travellers.Go(func() { a.book(ctx, n); <-slots })
+			trip := n
+			booking.Go(func() { a.book(patient(a.t), trip); <-slots })
+			n++
 		}
-		travellers.Wait()
-		close(done)
-	}()
-	return done
+		select {
+		case <-enough:
+			return n
+		default:
+		}
+	}
 }
 
 // atSupplier lists what the supplier holds for the nth trip.
@@ -202,23 +218,24 @@ func (a *agency) account(id string) string {
 	return particular.ReplaceAllString(fmt.Sprintln(r.Status, r.Label, string(r.Output), r.Error, r.Stalls, audit, steps), "_")
 }
 
-// crash kills a process after each of so many seeded counts of requests, up to
-// the last given. Half the kills come before the request is answered.
-func (a *agency) crash(kills int, last int64, done <-chan struct{}) map[string]int {
-	random, first := rand.New(rand.NewPCG(*crashSeed, 0)), a.requests.Load()
-	killed := map[string]int{}
-	for kill := range int64(kills) {
-		stretch := (last - first) / int64(kills)
-		at, name := first+kill*stretch+random.Int64N(stretch), []string{"travel", "server", "travel"}[kill%3]
+// crash kills a process so many times, each time at one of the next few requests.
+// Half the kills come before the request is answered.
+func (a *agency) crash(kills int) map[string]int {
+	random, killed := rand.New(rand.NewPCG(*crashSeed, 0)), map[string]int{}
+	for kill := range kills {
+		at, name := a.requests.Load()+1+random.Int64N(3), "travel"
+		if kill%serverEvery == 1 {
+			name = "server"
+		}
 		var release chan struct{}
-		for release == nil {
+		for stuck := time.After(5 * time.Minute); release == nil; {
 			select {
 			case release = <-a.moments:
 				if a.requests.Load() < at {
 					close(release)
 					release = nil
 				}
-			case <-done:
+			case <-stuck:
 				return killed
 			}
 		}
@@ -238,21 +255,24 @@ func (a *agency) crash(kills int, last int64, done <-chan struct{}) map[string]i
 
 func TestBookingsSurviveCrashes(t *testing.T) {
 	t.Parallel()
-	trips, kills := sized(9, 210), sized(3, 54)
-	a := newAgency(t)
-	<-a.bookAll(0, len(kinds), len(kinds))
+	a, kills, enough := newAgency(t), cmp.Or(*crashKills, sized(3, 54)), make(chan struct{})
+	close(enough)
+	a.bookAll(0, enough)
 	var undisturbed []string
 	for n := range kinds {
 		undisturbed = append(undisturbed, a.account(tripID(n)))
 	}
 	search, perTrip := a.account(must(a.Runs(t.Context(), starter.Filter{Graph: "search"}))[0].ID), a.requests.Load()/int64(len(kinds))
 
-	began, end := time.Now(), len(kinds)+trips
-	done := a.bookAll(len(kinds), end, 42)
-	killed := a.crash(kills, perTrip*int64(end)*3/4, done)
-	<-done
+	began, booked := time.Now(), make(chan int, 1)
+	enough = make(chan struct{})
+	go func() { booked <- a.bookAll(len(kinds), enough) }()
+	killed := a.crash(kills)
+	t.Logf("the kills took %s", time.Since(began).Round(time.Second))
+	close(enough)
+	end := <-booked
 	t.Logf("%d bookings in %s, with the worker killed %d times and the server %d times; the supplier and the model got %d requests, %d without crashes",
-		trips, time.Since(began).Round(time.Second), killed["travel"], killed["server"], a.requests.Load(), perTrip*int64(end))
+		end-len(kinds), time.Since(began).Round(time.Second), killed["travel"], killed["server"], a.requests.Load(), perTrip*int64(end))
 	equal(t, "kills while trips were under way", killed["travel"]+killed["server"], kills)
 
 	for n := range end {

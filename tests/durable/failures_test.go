@@ -159,6 +159,15 @@ var compensations = []scenario{{
 	people: []act{cancel(wire.Stalled, wire.Unknown), resume(wire.Unknown, result("3"))},
 	status: wire.Cancelled, label: tainted, effects: "a(0) b(1) c(2) undo-c(2) undo-b(1) undo-a(0)",
 }, {
+	name: "an effect in doubt whose second attempt is denied stalls again, and can still be undone", graph: trip(nil, always(errLost), asks),
+	people: []act{approve, resume(wire.Unknown, again), deny, cancel(wire.Stalled, wire.Unknown), resume(wire.Unknown, result("3"))},
+	status: wire.Cancelled, label: tainted, effects: "a(0) b(1) c(2) undo-c(2) undo-b(1) undo-a(0)",
+}, {
+	name:   "an effect in doubt whose second attempt fails is still in doubt",
+	graph:  trip(nil, func(_ args, nth int) error { return []error{errLost, errSoldOut}[nth-1] }),
+	people: []act{resume(wire.Unknown, again), resume(wire.Unknown, failed)},
+	status: wire.Failed, result: "marked it as failed", label: tainted, effects: "a(0) b(1) c(2) c(2) undo-b(1) undo-a(0)",
+}, {
 	name: "an effect in doubt stalls although its tool is idempotent and has an error path",
 	graph: func(w *world) options {
 		return append(trip(nil, always(errLost), graph.Idempotent(), graph.Attempts(1))(w), w.step("other", "input.n", nil), graph.OnError("c", "other"))

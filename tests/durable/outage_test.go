@@ -116,19 +116,46 @@ func TestAStoreThatIsDownDelaysARun(t *testing.T) {
 	sitOut(t, location.String(), func(down bool) { r.point(map[bool]string{false: postgres}[down]) })
 }
 
-// Triggers stand in for a full disk: reads succeed, and every write fails.
-func TestAStoreThatIsFullDelaysARun(t *testing.T) {
-	t.Parallel()
-	path := filepath.Join(t.TempDir(), "weir.db")
+// fillable returns the path of a store, and a switch for triggers that stand in for
+// a full disk: reads succeed, and every write fails.
+func fillable(t *testing.T) (path string, setFull func(bool)) {
+	path = filepath.Join(t.TempDir(), "weir.db")
 	db := must(sql.Open("sqlite", "file:"+path+"?_pragma=busy_timeout(30000)"))
 	t.Cleanup(func() { _ = db.Close() })
-	sitOut(t, path, func(down bool) {
+	return path, func(full bool) {
 		for _, table := range []string{"weir_runs", "weir_blobs", "weir_claims", "weir_steps", "weir_audit", "weir_approvals"} {
 			statement := "DROP TRIGGER full_" + table
-			if down {
+			if full {
 				statement = fmt.Sprintf("CREATE TRIGGER full_%s BEFORE INSERT ON %[1]s BEGIN SELECT RAISE(ABORT, 'database or disk is full'); END", table)
 			}
 			must(db.ExecContext(t.Context(), statement))
 		}
-	})
+	}
+}
+
+func TestAStoreThatIsFullDelaysARun(t *testing.T) {
+	t.Parallel()
+	path, setFull := fillable(t)
+	sitOut(t, path, setFull)
+}
+
+func TestAnOutageInALocalStepAddsNothingToHistory(t *testing.T) {
+	t.Parallel()
+	path, setFull := fillable(t)
+	server, _ := testenv.Temporal(t)
+	w, busy, warnings, c := new(world), newLatch(t), new(lines), testenv.Client(t, path)
+	g := build("g", w.step("a", "input.n", busy.hold, private, graph.Fast()))
+	testenv.Host(t, worker.Config{Client: c, Logger: slog.New(slog.NewTextHandler(warnings, nil))}, g)
+	run := start(t, c, g, input{})
+	busy.await(t)
+	setFull(true)
+	busy.open()
+	eventsAfter := func(attempts int64) int {
+		eventually(t, "the step has been tried again", func() bool { return warnings.Load() >= attempts })
+		return len(testenv.Histories(t, server, run.id)[0].GetEvents())
+	}
+	early := eventsAfter(5)
+	equal(t, "events, over ten seconds later", eventsAfter(10), early)
+	setFull(false)
+	equal(t, "output", string(run.want(wire.Completed).Output), "1")
 }

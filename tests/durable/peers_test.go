@@ -116,6 +116,7 @@ func TestCallsBetweenGraphs(t *testing.T) {
 			run.want(wire.Cancelled)
 			equal(t, "effects", w.String(), "a(4) hold(4) undo-hold(4) undo-a(4)")
 			equal(t, "the callee", callees(run)[0].Status, wire.Cancelled)
+			equal(t, "who cancelled it", live{run.Client, t, callees(run)[0].ID}.acts(), `cancelled by caller (verified: true) ""`)
 		})
 
 		test("a failed callee takes the error path", func(t *testing.T, w *world) {
@@ -140,7 +141,7 @@ func TestCallsBetweenGraphs(t *testing.T) {
 			run.resume(again)
 			eventually(t, "the callee has stalled again", func() bool { return len(w.list()) == 2 && callees(run)[0].Status == wire.Stalled })
 			post := func(client *http.Client) int {
-				resp, err := client.Post(run.api+"/callee/runs/"+id+"/resume", "application/json", strings.NewReader(`{"result":9}`))
+				resp, err := client.Post(run.api+"/callee/runs/"+id+"/resume", "application/json", strings.NewReader(`{"result":9,"note":"asked the bank"}`))
 				ok(t, err)
 				defer resp.Body.Close()
 				return resp.StatusCode
@@ -148,6 +149,7 @@ func TestCallsBetweenGraphs(t *testing.T) {
 			equal(t, "resume without the scope", post(tokens.Client("callee")), http.StatusForbidden)
 			equal(t, "resume", post(token.NewSource(credentials["recovery"]).Client("callee")), http.StatusAccepted)
 			equal(t, "output", string(run.want(wire.Completed).Output), "9")
+			equal(t, "who resumed it", live{run.Client, t, id}.acts(), `resumed by unknown (verified: false) ""; marked_done by recovery (verified: true) "asked the bank"`)
 		})
 
 		test("a callee that is down delays the caller", func(t *testing.T, w *world) {

@@ -21,6 +21,9 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
+	sdk "go.temporal.io/sdk/worker"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/app/devserver"
@@ -46,7 +49,10 @@ type role struct {
 func (r role) database() string { return filepath.Join(r.Dir, "weir.db") }
 
 func (r role) client(ctx context.Context) *starter.Client {
-	temporal := must(client.NewLazyClient(client.Options{HostPort: r.Temporal, Logger: log.NewStructuredLogger(quiet)}))
+	eager := grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second}, MinConnectTimeout: 20 * time.Second})
+	temporal := must(client.NewLazyClient(client.Options{
+		HostPort: r.Temporal, Logger: log.NewStructuredLogger(quiet), ConnectionOptions: client.ConnectionOptions{DialOptions: []grpc.DialOption{eager}},
+	}))
 	return must(starter.New(ctx, starter.Config{Temporal: temporal, Namespace: client.DefaultNamespace, DatabaseURL: r.database()}))
 }
 
@@ -56,6 +62,7 @@ func play(encoded string) {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		os.Exit(1)
 	}()
+	sdk.SetBinaryChecksum("test") // Or each start hashes the whole executable.
 	var r role
 	check(json.Unmarshal([]byte(encoded), &r))
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)

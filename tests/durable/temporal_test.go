@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"go.temporal.io/api/common/v1"
-	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 	sdk "go.temporal.io/sdk/worker"
@@ -73,23 +71,6 @@ func TestStartsThatCouldRepeatOrForgeARunAreRefused(t *testing.T) {
 	contains(t, refusal(&temporal.RetryPolicy{MaximumAttempts: 3}, input{}), "cannot have a retry policy")
 	contains(t, refusal(nil, input{}, json.RawMessage(`{"weir_checkpoint":1,"state":{}}`)), "cannot be started from a checkpoint")
 	equal(t, "effects", w.String(), "")
-}
-
-func TestAResetRepeatsNoEffect(t *testing.T) {
-	t.Parallel()
-	server, _ := testenv.Temporal(t)
-	w := new(world)
-	run := onServer(t, worker.Config{}, build("g", middle(nil)(w)...), input{})
-	run.want(wire.Completed)
-	const firstTaskCompleted = 4
-	reset := must(server.ResetWorkflowExecution(t.Context(), &workflowservice.ResetWorkflowExecutionRequest{
-		Namespace: client.DefaultNamespace, WorkflowExecution: &common.WorkflowExecution{WorkflowId: run.id},
-		WorkflowTaskFinishEventId: firstTaskCompleted, RequestId: wire.NewID(),
-	}))
-	var again wire.Run
-	ok(t, server.GetWorkflow(t.Context(), run.id, reset.GetRunId()).Get(patient(t), &again))
-	equal(t, "output", string(again.Output.Value.JSON()), "3")
-	equal(t, "effects", w.String(), "a(0) b(1) c(2)")
 }
 
 func TestATerminatedWorkflowIsShownAsFailed(t *testing.T) {

@@ -40,9 +40,11 @@ type call struct {
 	// Cleared says that the gate has let it through, and Tried that it may have had its effect.
 	Cleared bool `json:"cleared,omitempty"`
 	Tried   bool `json:"tried,omitempty"`
+	// Unknown says that a person has had it tried again with its first outcome unknown.
+	Unknown bool `json:"unknown,omitempty"`
 	// Record is the audit record of that decision, until a task has carried it.
 	Record *wire.Audit `json:"record,omitempty"`
-	// Round counts the times that a person has had it tried again.
+	// Round counts the times that a person has had it tried again, or it was not sent.
 	Round int `json:"round,omitempty"`
 	// Callee is the run that it started in another graph, and CancelSent says that this was told to stop.
 	Callee     *wire.Callee `json:"callee,omitempty"`
@@ -50,7 +52,8 @@ type call struct {
 
 	Outcome *wire.Outcome `json:"outcome,omitempty"`
 
-	job *job
+	job   *job
+	waits bool // It is cleared, and queued behind another call of its turn.
 }
 
 // newCall derives the call's id from the run's random key and the call's place
@@ -103,6 +106,8 @@ func (m *Machine) stepCall(c *call) {
 	case c.Unit.supplied() != "":
 		c.Prepared = cmp.Or(c.Prepared, &wire.Prepared{})
 		m.run(c)
+	case c.Cleared && m.heldBack(c):
+		c.waits = true
 	case c.Cleared:
 		m.run(c)
 	case !m.queued(c):
@@ -186,8 +191,11 @@ func (m *Machine) run(c *call) {
 			m.record(step)
 			m.settle(c, wire.Outcome{Failure: f})
 		default:
-			if f.Kind == wire.NotAttempted || f.Kind == wire.Transient && !p.Idempotent {
+			if r.Unsent || f.Kind == wire.NotAttempted || f.Kind == wire.Transient && !p.Idempotent {
 				c.Tried = tried // This attempt is known to have had no effect.
+			}
+			if r.Unsent {
+				c.Round++ // The next task claims the call afresh, and so can tell the same.
 			}
 			m.failed(c, f)
 		}
@@ -223,6 +231,11 @@ func (m *Machine) failed(c *call, f *wire.Failure) {
 }
 
 func (m *Machine) fail(c *call, f *wire.Failure) {
+	if c.Unknown { // How a later attempt failed says nothing of the first.
+		doubt := &wire.Failure{Kind: wire.Unknown, Message: f.Message + ", and whether its earlier attempt had its effect is still unknown", Detail: f.Detail}
+		m.stall(&c.Unit, doubt, c.step("", ""), c.ID)
+		return
+	}
 	step := c.step(wire.EventFailed, f.Message)
 	if f.Kind == wire.Refused {
 		step.Event = wire.EventRefused
@@ -234,6 +247,7 @@ func (m *Machine) fail(c *call, f *wire.Failure) {
 // resumeCall readies a stalled call for a person's word.
 func (m *Machine) resumeCall(c *call, resolution wire.Resume) {
 	if resolution.Failed || resolution.Result != "" {
+		c.Unknown = false
 		return
 	}
 	// A second attempt is a second decision: an approval or a permit does not stretch to
@@ -241,7 +255,7 @@ func (m *Machine) resumeCall(c *call, resolution wire.Resume) {
 	c.Cleared = false
 	c.Round++
 	if c.Unit.Stall.Failure.Kind == wire.Unknown {
-		c.Consent, c.Permit = nil, ""
+		c.Consent, c.Permit, c.Unknown = nil, "", m.Run.Engine > 0
 	}
 }
 

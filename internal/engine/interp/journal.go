@@ -2,6 +2,7 @@ package interp
 
 import (
 	"slices"
+	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
 )
@@ -9,6 +10,10 @@ import (
 const (
 	// maxUnwritten is how many records may wait for an activity to ride on.
 	maxUnwritten = 200
+	// maxDelay is how long they wait for one while other tasks are in flight.
+	maxDelay = time.Second
+	// maxListed bounds the kinds of step that a run lists as in flight.
+	maxListed = 10
 	// recordTask names a task that only writes the journal.
 	recordTask = "record"
 )
@@ -66,11 +71,35 @@ func (m *Machine) updateStatus() {
 			slices.EqualFunc(now.Stalls, m.Run.Stalls, func(a, b wire.Stall) bool { return a.ID == b.ID })
 		m.Run, m.stale, m.urgent = now, m.stale || !same, m.urgent || !same
 	}
+	if now := m.listInFlight(); !slices.Equal(now, m.Run.InFlight) {
+		m.Run.InFlight, m.stale = now, true
+	}
 	if m.stale {
-		m.Run.Version++
+		if m.Journal.Run == nil || m.Run.Engine == 0 { // Each task has the next version, so none can pass over a lost history's.
+			m.Run.Version++
+		}
 		m.Run.Updated = m.host.Now().UTC()
 		m.Journal.Run, m.stale = new(m.Run), false
 	}
+}
+
+// listInFlight groups the turns and calls that are running. Those that await a callee are listed as that.
+func (m *Machine) listInFlight() (all []wire.InFlight) {
+	for _, f := range m.inFlight {
+		if m.Run.Engine == 0 || !f.task.Named() || f.how.Local || f.awaitsPeer() {
+			continue
+		}
+		step := wire.InFlight{Node: f.task.Node, Count: 1, Since: f.since}
+		if c := f.task.Call; c != nil {
+			step.Tool, step.Compensation = c.Tool, c.Undo != nil
+		}
+		if i := slices.IndexFunc(all, func(s wire.InFlight) bool { return s.Node == step.Node && s.Tool == step.Tool }); i >= 0 {
+			all[i].Count++
+		} else if len(all) < maxListed {
+			all = append(all, step)
+		}
+	}
+	return all
 }
 
 // Snapshot returns the state of an idle machine, for [Restore].
@@ -92,7 +121,7 @@ func (m *Machine) takeJournal() *wire.Journal {
 		return nil
 	}
 	taken := m.Journal
-	m.Journal, m.urgent = wire.Journal{}, false
+	m.Journal, m.urgent, m.flushAt = wire.Journal{}, false, time.Time{}
 	return &taken
 }
 
@@ -114,10 +143,18 @@ func (m *Machine) Flush() {
 	if m.Run.Status.Closed() && !m.Idle() {
 		return // Whoever reads that the run has ended must find all its records.
 	}
+	if !m.flushAt.IsZero() && !m.host.Now().Before(m.flushAt) {
+		m.urgent, m.flushAt = true, time.Time{}
+	}
+	if m.Dispute != nil && !m.Dispute.Rejoined {
+		return // The store would refuse it.
+	}
 	n := m.unwritten()
 	awaited := m.Idle() || len(m.Journal.Approvals) > 0 || m.urgent
 	writing := slices.ContainsFunc(m.inFlight, func(f *runningTask) bool { return f.how.Name == recordTask && !f.task.Named() })
 	if n >= maxUnwritten && !writing || n > 0 && awaited && !m.Preparing() {
 		m.start(new(unit), wire.Task{Label: labelOnly(m.Run.Label)}, How{Name: recordTask}, func(wire.Result) {})
+	} else if n > 0 && m.Run.Engine > 0 && !awaited && !m.Preparing() && m.flushAt.IsZero() {
+		m.flushAt = m.host.Now().Add(maxDelay)
 	}
 }

@@ -61,6 +61,11 @@ type State struct {
 	// Ending is the status that the run is winding down to, once it fails or is cancelled.
 	Ending wire.Status `json:"ending,omitempty"`
 	Unit   unit        `json:"unit,omitzero"`
+	// Canceller is whoever last said that they would cancel the run.
+	Canceller *canceller `json:"canceller,omitempty"`
+	// Expected is what the store should hold, and Dispute is set while it does not.
+	Expected wire.Expected `json:"expected,omitzero"`
+	Dispute  *dispute      `json:"dispute,omitempty"`
 
 	// Journal holds the records that no activity has taken yet.
 	Journal wire.Journal `json:"journal,omitzero"`
@@ -83,8 +88,9 @@ type Machine struct {
 	toPrepare []*unit // Calls that wait for another of their tool to be prepared.
 	inFlight  []*runningTask
 	started   int
-	urgent    bool // What the run waits for has changed, and the store does not know.
-	stale     bool // Run has changed since it last went into the journal.
+	urgent    bool      // What the run waits for has changed, and the store does not know.
+	stale     bool      // Run has changed since it last went into the journal.
+	flushAt   time.Time // When the journal stops waiting for a task to ride on.
 }
 
 // New returns the machine of a run that is about to start.
@@ -99,6 +105,9 @@ func New(host Host, key, id, graph string, input json.RawMessage) *Machine {
 func Restore(host Host, s State) *Machine {
 	m := &Machine{State: s, host: host, urgent: s.Journal.Run != nil}
 	m.attach(&m.Unit, m.stepRun)
+	if m.Dispute != nil {
+		m.attach(&m.Dispute.Unit, nil)
+	}
 	if m.Begun != nil {
 		m.link()
 	}
@@ -114,7 +123,10 @@ func (m *Machine) Advance() {
 			m.wake(u)
 		}
 	}
-	for len(m.ready) > 0 && len(m.inFlight) < maxInFlight {
+	if m.recordCancel(); m.Dispute != nil {
+		m.stepDispute(m.Dispute)
+	}
+	for m.Dispute == nil && len(m.ready) > 0 && len(m.inFlight) < maxInFlight {
 		// Waiting for the store also ends the workflow task, which local tasks would grow without bound.
 		if m.unwritten() >= maxUnwritten {
 			if m.Flush(); m.unwritten() >= maxUnwritten {
@@ -126,13 +138,16 @@ func (m *Machine) Advance() {
 		if u.running == nil && u.step != nil {
 			u.step()
 		}
+		if u.call != nil {
+			m.wakeHeldBack(u.call)
+		}
 	}
 	m.Flush()
 }
 
 // Deadline returns the next moment at which the machine must be advanced, or the zero time.
 func (m *Machine) Deadline() time.Time {
-	var next time.Time
+	next := m.flushAt
 	for _, u := range m.parked {
 		if !u.Until.IsZero() && (next.IsZero() || u.Until.Before(next)) {
 			next = u.Until
@@ -146,6 +161,16 @@ func (m *Machine) Started() int { return m.started }
 
 // Idle reports whether no task is running.
 func (m *Machine) Idle() bool { return len(m.inFlight) == 0 }
+
+// BusySince returns when the oldest task that [Machine.Drain] would wait for was started, or the zero time.
+func (m *Machine) BusySince() time.Time {
+	for _, f := range m.inFlight {
+		if !f.awaitsPeer() {
+			return f.since
+		}
+	}
+	return time.Time{}
+}
 
 // Preparing reports whether a local task is running, which means that more will start shortly.
 func (m *Machine) Preparing() bool {
@@ -164,9 +189,6 @@ func (m *Machine) Drain() {
 		}
 	}
 }
-
-// Cancel makes the run wind down and undo what it did.
-func (m *Machine) Cancel() { m.end(wire.Cancelled, nil) }
 
 // raise combines a label into the run's.
 func (m *Machine) raise(l security.Label) {

@@ -37,6 +37,7 @@ type unit struct {
 type runningTask struct {
 	task    wire.Task
 	how     How
+	since   time.Time
 	abandon func()
 }
 
@@ -79,18 +80,28 @@ func (u *unit) paused() bool { return u.Stall != nil || !u.Until.IsZero() }
 // A regular task takes the journal along, so each record is stored before its effect.
 func (m *Machine) start(u *unit, task wire.Task, how How, done func(wire.Result)) {
 	task.RunKey, task.Engine = m.Run.Key, m.Run.Engine
-	if !how.Local {
-		task.Journal = m.takeJournal()
-	}
-	f := &runningTask{task: task, how: how}
+	f := &runningTask{task: task, how: how, since: m.host.Now().UTC()}
 	u.running, m.inFlight = f, append(m.inFlight, f)
+	if !how.Local {
+		m.stale = m.stale || task.Engine > 0
+		if task.Journal = m.takeJournal(); task.Engine > 0 {
+			task.Expected = m.expect(task.Journal.Run)
+		}
+	}
 	m.started++
 	f.abandon = m.host.Start(task, how, func(r *wire.Result) {
 		u.running, m.inFlight = nil, slices.DeleteFunc(m.inFlight, func(other *runningTask) bool { return other == f })
 		m.wake(u)
-		if r == nil {
+		switch {
+		case r == nil:
 			m.returnJournal(task.Journal)
 			return
+		case r.Failure != nil && r.Failure.Kind == wire.Diverged:
+			m.returnJournal(task.Journal)
+			m.diverge(r.Failure.Message)
+			return
+		case task.Expected != nil:
+			m.confirm(task.Journal.Run)
 		}
 		m.Used.Tokens += r.Tokens.Input + r.Tokens.Output
 		// Every label enters the run in one of these three.
@@ -136,29 +147,6 @@ func (m *Machine) stall(u *unit, f *wire.Failure, step wire.Step, call string) {
 	m.park(u)
 	step.Event, step.Note = wire.EventStalled, f.Message
 	m.record(step)
-}
-
-// Resume applies a person's word to a stalled step. Any other changes nothing.
-func (m *Machine) Resume(resolution wire.Resume) {
-	for _, u := range m.parked {
-		if u.Stall == nil || u.Stall.ID != resolution.Stall || resolution.Result != "" && (resolution.Failed || u.Stall.Tool == wire.ModelSink) {
-			continue
-		}
-		note := "to be tried again"
-		if resolution.Failed {
-			note = "said to have failed"
-		} else if resolution.Result != "" {
-			note = "said to have succeeded"
-		}
-		m.record(wire.Step{Node: u.Stall.Node, Tool: u.Stall.Tool, Event: wire.EventResumed, Label: m.Run.Label, Note: note})
-		if u.call != nil {
-			m.resumeCall(u.call, resolution)
-		}
-		m.release(u)
-		u.Resolution = &resolution
-		m.wake(u)
-		return
-	}
 }
 
 // supplied returns the row with the result that a person supplied, if there is one.

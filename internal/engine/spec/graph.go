@@ -93,6 +93,8 @@ type Node struct {
 type Arg struct {
 	From    Selector        `json:"from,omitzero"`
 	Literal json.RawMessage `json:"literal,omitempty"`
+	// Row holds the literal instead, in the shape of a run, if it is large.
+	Row string `json:"row,omitempty"`
 }
 
 // Each makes a node run once for each item of a list.

@@ -54,7 +54,9 @@ type Tool struct {
 
 	Idempotent bool `json:"idempotent,omitempty"`
 	// Fast tools are quick and read-only, and run inside the workflow's own task.
-	Fast       bool                                                          `json:"fast,omitempty"`
+	Fast bool `json:"fast,omitempty"`
+	// Concurrent tools may run at the same time as the other calls of a model's turn.
+	Concurrent bool                                                          `json:"concurrent,omitempty"`
 	Attempts   int                                                           `json:"attempts"`
 	Timeout    time.Duration                                                 `json:"timeout"`
 	Compensate func(ctx context.Context, args, result json.RawMessage) error `json:"-"`

@@ -46,6 +46,9 @@ type Run struct {
 	Stalls  []Stall  `json:"stalls,omitempty"`
 	// Callees are the runs of other graphs that it waits for.
 	Callees []Callee `json:"callees,omitempty"`
+	// InFlight lists the steps that are running, and Cancel is set once it has been told to stop.
+	InFlight []InFlight `json:"in_flight,omitempty"`
+	Cancel   *Cancel    `json:"cancel,omitempty"`
 	// Delay names a service that it is waiting to come back.
 	Delay   string    `json:"delay,omitempty"`
 	Caller  string    `json:"caller,omitempty"`
@@ -90,6 +93,8 @@ type Step struct {
 	Rules  []string `json:"rules,omitempty"`
 	// Flagged is the value in which Rules matched.
 	Flagged *Handle `json:"flagged,omitempty"`
+	// Decider is who resumed or cancelled the run.
+	Decider Decider `json:"decider,omitzero"`
 	// Content is, for [EventPermits], the list of each [Permit] that was written.
 	Content *Handle `json:"content,omitempty"`
 }

@@ -38,4 +38,5 @@ type Resume struct {
 	// Result is the staged row that holds what the step gave.
 	Result string `json:"result,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
+	Sender
 }

@@ -33,9 +33,14 @@ type Task struct {
 	// Save stores some of the run's state in chunks, and Load reads chunks back.
 	Save []byte   `json:"save,omitempty"`
 	Load []string `json:"load,omitempty"`
+	// Rejoin readies the store's journal for a history that has diverged from it.
+	Rejoin bool `json:"rejoin,omitempty"`
+	// Stored names the chunks that hold the real task, which is too large for history.
+	Stored []string `json:"stored,omitempty"`
 
-	// Journal is written before the operation starts.
-	Journal *Journal `json:"journal,omitempty"`
+	// Journal is written before the operation starts, if the store is as Expected.
+	Journal  *Journal  `json:"journal,omitempty"`
+	Expected *Expected `json:"expected,omitempty"`
 }
 
 // A Result is the output of one activity. An activity returns an error only
@@ -62,6 +67,12 @@ type Result struct {
 	// Rows are what Save or a partial Gather stored, and Chunk is what Load read.
 	Rows  []string `json:"rows,omitempty"`
 	Chunk []byte   `json:"page,omitempty"`
+	// Position answers Rejoin.
+	Position *Position `json:"position,omitempty"`
+	// Unsent says that a failed call of another graph is known not to have reached it.
+	Unsent bool `json:"unsent,omitempty"`
+	// Stored names the chunks that hold the real result, which is too large for history.
+	Stored []string `json:"stored,omitempty"`
 }
 
 // Tokens counts what a provider reported.
@@ -229,6 +240,7 @@ type Prepared struct {
 	Timeout     time.Duration   `json:"timeout"`
 	Idempotent  bool            `json:"idempotent,omitempty"`
 	Fast        bool            `json:"fast,omitempty"`
+	Concurrent  bool            `json:"concurrent,omitempty"`
 	Compensated bool            `json:"compensated,omitempty"`
 	Peer        bool            `json:"peer,omitempty"`
 
@@ -252,7 +264,7 @@ type Call struct {
 	// Facts and Input are as they were prepared.
 	Facts map[string]Handle `json:"facts,omitempty"`
 	Input *Handle           `json:"input,omitempty"`
-	// Round counts the times that a person has had it tried again.
+	// Round counts the times that a person has had it tried again, or it was not sent.
 	Round int `json:"round,omitempty"`
 	// Supplied is the staged row with the result that a person supplied. Nothing runs.
 	Supplied string `json:"given,omitempty"`

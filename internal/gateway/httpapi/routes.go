@@ -82,7 +82,7 @@ func (a api) get(w http.ResponseWriter, r *http.Request, caller token.Caller) er
 }
 
 func (a api) cancel(w http.ResponseWriter, r *http.Request, caller token.Caller) error {
-	if err := a.Cancel(r.Context(), caller, r.PathValue("id")); err != nil {
+	if err := a.CancelWith(r.Context(), caller, r.PathValue("id"), r.URL.Query().Get("note")); err != nil {
 		return err
 	}
 	return a.answer(r.Context(), w, caller, r.PathValue("id"), 0, "")
@@ -96,7 +96,7 @@ func (a api) resume(w http.ResponseWriter, r *http.Request, caller token.Caller)
 	var how starter.Resumption
 	if len(body) > 0 {
 		if err := spec.DecodeStrictly(body, &how); err != nil {
-			return problem.New(http.StatusUnprocessableEntity, fmt.Sprintf("the body is an object with only result, failed and stall: %.300s", err))
+			return problem.New(http.StatusUnprocessableEntity, fmt.Sprintf("the body is an object with only result, failed, stall and note: %.300s", err))
 		}
 	}
 	if err := a.Resume(r.Context(), caller, r.PathValue("id"), how); err != nil {
