@@ -181,7 +181,7 @@ func (w *work) undo(ctx context.Context, inv *invocation) wire.Result {
 	if inv.tool == nil || inv.tool.Compensate == nil {
 		return missingTool(what)
 	}
-	args, result := security.Object(inv.args, security.Taint{}), w.value(ctx, *w.Call.Undo)
+	args, result := security.Object(spreadOthers(inv.tool, inv.args), security.Taint{}), w.value(ctx, *w.Call.Undo)
 	if w.fault != nil {
 		return wire.Result{}
 	}

@@ -50,8 +50,8 @@ func (w *work) startPeer(ctx context.Context, inv *invocation, args json.RawMess
 		labels.ReadersKey = w.readersKey(ctx, nil)
 	}
 	for name, arg := range inv.args {
-		if l := arg.Taint().Label(); arg.IsNull() {
-			labels.Context = labels.Context.Join(l) // An absent field has no place for its label.
+		if l := arg.Taint().Label(); arg.IsNull() || name == spec.OtherArguments {
+			labels.Context = labels.Context.Join(l) // The callee has no field of this name to put the label on.
 		} else if l != w.Label.Label() {
 			labels.Fields[name] = l
 		}

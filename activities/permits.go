@@ -93,5 +93,9 @@ func (w *work) fitPermits(ctx context.Context, tool *spec.Tool, args json.RawMes
 		return &wire.Fit{}
 	}
 	fits, why := set.Fit(call, w.toolsOf(agent))
-	return &wire.Fit{Permits: fits, Departure: new(w.keep(security.Text(why, label)))}
+	keep := w.keep
+	if tool.Input.Open() { // The text may hold a name that the model made up.
+		keep = w.keepInStore
+	}
+	return &wire.Fit{Permits: fits, Departure: new(keep(security.Text(why, label)))}
 }

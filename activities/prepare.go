@@ -34,6 +34,7 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 		if args, read, err = w.transcript(ctx, p.Head).arguments(p.Index, tool); err != nil {
 			return w.invalid(tool, err.Error(), read)
 		}
+		gatherOthers(tool, args)
 	}
 	bound, failed := w.bound(ctx, p.Scope, tool, security.Object(args, security.Taint{}).Taint())
 	if failed != nil {
@@ -112,7 +113,7 @@ func (w *work) keepArguments(ctx context.Context, prepared *wire.Prepared, inv *
 		prepared.Changed = w.Prepare.Earlier != nil
 		handles := map[string]wire.Handle{}
 		for _, name := range sortedKeys(values) {
-			handles[name] = w.keep(values[name])
+			handles[name] = w.keepArgument(name, values[name])
 		}
 		return handles
 	}
@@ -129,32 +130,6 @@ func (w *work) invalid(tool *spec.Tool, problem string, read security.Taint) wir
 	}
 	r.Read = read
 	return r
-}
-
-// fit returns the arguments as the tool will get them, or what is wrong with
-// them, in words that quote nothing.
-func fit(tool *spec.Tool, args map[string]security.Value) (json.RawMessage, string) {
-	if undeclared(tool, args) {
-		return nil, undeclaredArgument
-	}
-	data := security.Object(args, security.Taint{}).JSON()
-	if spec.CheckSize(data, spec.MaxResult) != nil {
-		return nil, "they are too large, or nested too deeply"
-	}
-	data, err := tool.Input.Fit(data)
-	if err != nil {
-		return nil, spec.Redact(err)
-	}
-	return data, ""
-}
-
-const undeclaredArgument = "an argument is not one of those declared"
-
-// undeclared reports whether an argument is not in the tool's schema. That
-// counts even where the schema is open, since an argument's name goes into history.
-func undeclared(tool *spec.Tool, args map[string]security.Value) bool {
-	declared := tool.Input.Fields()
-	return slices.ContainsFunc(sortedKeys(args), func(name string) bool { return !slices.Contains(declared, name) })
 }
 
 func (w *work) unchanged(ctx context.Context, earlier map[string]wire.Handle, args map[string]security.Value) bool {

@@ -3,7 +3,7 @@ package activities
 import (
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -19,15 +19,9 @@ func answerSchema(given security.Value) (*spec.Schema, error) {
 	if given.IsNull() {
 		return nil, nil
 	}
-	// References can make validation take exponential time.
-	for s := range spec.Strings(given.JSON()) {
-		if strings.EqualFold(s, "$ref") {
-			return nil, errors.New("schema: must not use $ref")
-		}
-	}
-	schema, err := spec.ParseSchema(given.JSON())
+	schema, err := spec.ParseModelSchema(given.JSON())
 	if err != nil {
-		return nil, errors.New("schema: is not a JSON Schema")
+		return nil, fmt.Errorf("schema: %w", err)
 	}
 	return schema, nil
 }

@@ -88,6 +88,9 @@ func (w *work) restrictText(ctx context.Context, l security.Label, rules []spec.
 
 // audience returns who will receive a call, or the zero Readers unless all of them are known.
 func (w *work) audience(ctx context.Context, tool *spec.Tool, args, facts map[string]security.Value) security.Readers {
+	if _, others := args[spec.OtherArguments]; others { // One of them could name another recipient.
+		return security.Readers{}
+	}
 	var all []string
 	for _, argument := range tool.Audience {
 		v, isFact := facts[argument]

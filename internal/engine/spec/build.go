@@ -218,7 +218,9 @@ func (b *builder) node(n *Node) {
 
 	if t := b.Tools[n.Tool]; t != nil && t.Input != nil {
 		for _, name := range slices.Sorted(maps.Keys(n.Inputs)) {
-			at.argument(t, name)
+			if !t.Input.Open() || name == OtherArguments {
+				at.argument(t, name)
+			}
 			at.require(t.Binds[name].IsZero(), "the argument %q is bound by the tool, and cannot be given here too", name)
 		}
 		for _, name := range t.Input.Required() {

@@ -25,6 +25,10 @@ const (
 	maxModelSchema = 16 << 10
 )
 
+// OtherArguments is the one argument that holds, as an object, all that a model
+// has added to those that an open schema names. Their names are the model's text.
+const OtherArguments = "*"
+
 // A Schema is a JSON Schema and, where one is behind it, a Go type.
 type Schema struct {
 	source json.RawMessage
