@@ -44,7 +44,7 @@ func (w *work) begin(ctx context.Context) wire.Result {
 	at := security.Hop{Node: spec.InputRoot}
 	var fields map[string]security.Label
 	if peer := staged.Peer; peer != nil {
-		begun.Caller = peer.Subject
+		begun.Caller, begun.Clearance = peer.Subject, &peer.Clearance
 		if !slices.Contains(g.Security.TrustLabels, peer.Subject) {
 			begun.Control = untrusted(at)
 		} else if peer.Labels != nil && peer.Labels.ReadersKey != nil {
@@ -72,13 +72,7 @@ func (w *work) begin(ctx context.Context) wire.Result {
 		r.Begun = begun
 		return r
 	}
-	agents := map[string]*spec.Agent{}
-	for _, n := range g.Nodes {
-		if n.Agent != nil {
-			agents[n.Name] = n.Agent
-		}
-	}
-	if len(agents) > 0 {
+	if agents := g.Agents(); len(agents) > 0 {
 		w.saveAs(agentsRow, &store.Blob{Agents: agents})
 	}
 	if begun.Shape = w.shape(); begun.Shape == nil {

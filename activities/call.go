@@ -63,13 +63,15 @@ func (w *work) call(ctx context.Context) wire.Result {
 	if inv.setFacts(facts); c.Input != nil {
 		inv.input = w.value(ctx, *c.Input)
 	}
-	plain := inv.tool != nil && c.Supplied == "" && c.Undo == nil && c.Callee == nil
+	plain := inv.tool != nil && c.Supplied == "" && c.Arrived == nil && c.Undo == nil && c.Callee == nil
 	if plain && !inv.tool.Fast && inv.tool.Version == c.Version && w.fault == nil {
 		return w.claimed(ctx, inv)
 	}
 	switch w.record(ctx); {
 	case w.fault != nil:
 		return wire.Result{}
+	case c.Arrived != nil:
+		return w.receive(ctx, inv)
 	case c.Supplied != "":
 		return w.useSupplied(ctx, inv)
 	case inv.tool == nil && c.Undo == nil:
@@ -162,7 +164,7 @@ func (w *work) invoke(ctx context.Context, inv *invocation) wire.Result {
 	switch {
 	case tool.Peer != nil && w.Call.Callee != nil:
 		return w.awaitPeer(ctx, inv)
-	case problem != "" || w.Call.Callee != nil:
+	case problem != "" || w.Call.Callee != nil || tool.Wait != nil || tool.Agent != nil:
 		return failure(wire.NotAttempted, "%s was not attempted, since the call no longer fits it: %s", tool.Name, problem)
 	case tool.Peer != nil:
 		return w.startPeer(ctx, inv, args)

@@ -74,18 +74,16 @@ func (e Env) Check() error {
 	if e.Graph.Node(e.Graph.Nodes[0].Name) == nil {
 		return errors.New("it was read from the store, and has no code to run")
 	}
-	for _, n := range e.Graph.Nodes {
-		if n.Agent == nil {
-			continue
-		}
-		for _, provider := range []spec.Provider{n.Agent.Model, n.Agent.Quarantined()} {
+	agents := e.Graph.Agents()
+	for _, name := range sortedKeys(agents) {
+		for _, provider := range []spec.Provider{agents[name].Model, agents[name].Quarantined()} {
 			m, ok := e.modelFor(provider)
 			err := llm.Check(m)
 			if !ok {
 				err = errors.New("set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL for another provider")
 			}
 			if err != nil {
-				errs = append(errs, fmt.Errorf("the agent %q has no model that it can use: %w", n.Name, err))
+				errs = append(errs, fmt.Errorf("the agent %q has no model that it can use: %w", name, err))
 				break
 			}
 		}

@@ -43,8 +43,8 @@ func (p *prompt) excerpt(shown security.Value, offset int) excerpt {
 // shownBytes returns the most of one value that the node's model is shown at once.
 func (w *work) shownBytes() int {
 	var m spec.Model
-	if n := w.Graph.Node(w.Node); n != nil && n.Agent != nil {
-		m, _ = w.modelFor(n.Agent.Model)
+	if agent := w.Graph.Agents()[w.Node]; agent != nil {
+		m, _ = w.modelFor(agent.Model)
 	}
 	return max(cmp.Or(m.ShownBytes, spec.DefaultShownBytes), spec.MinShownBytes)
 }

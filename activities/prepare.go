@@ -21,7 +21,7 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 		return failure(wire.Invalid, "there is no tool of that name")
 	}
 	tool := w.tool(ctx, p.Tool)
-	if tool == nil {
+	if tool == nil || w.Engine == 0 && (tool.Wait != nil || tool.Agent != nil) { // The first release's runs cannot have those.
 		return missingTool(p.Tool)
 	}
 	args, failed := w.inputs(ctx, p.Scope, p.Inputs)
@@ -55,9 +55,15 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	}
 	read = read.Join(security.Object(facts, security.Taint{}).Taint())
 
+	terms, err := waitTerms(tool, args)
+	if err != nil {
+		return w.invalid(tool, err.Error(), read)
+	}
+
 	inv := &invocation{tool: tool, args: args, label: w.Label.Join(read)}
 	inv.setFacts(facts)
 	prepared := w.declaration(ctx, inv)
+	prepared.Wait, prepared.Agent = terms, tool.Agent != nil
 	w.keepArguments(ctx, prepared, inv, facts)
 	if tool.Check != nil && w.fault == nil {
 		if down := w.check(ctx, inv, data, prepared); down {

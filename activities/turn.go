@@ -20,6 +20,8 @@ import (
 func (w *work) agent(ctx context.Context) *spec.Agent {
 	if n := w.Graph.Node(w.Node); n != nil && n.Agent != nil {
 		return n.Agent
+	} else if t := w.Graph.Tools[w.Node]; t != nil && t.Agent != nil {
+		return t.Agent
 	}
 	return w.blob(ctx, agentsRow).Agents[w.Node]
 }

@@ -19,6 +19,8 @@ type ToolDef struct {
 	run               func(context.Context, json.RawMessage) (json.RawMessage, error)
 	peer              string
 	options           []ToolOption
+	// builtin makes a tool that has no code, because it waits or is an agent.
+	builtin func(*builder) *spec.Tool
 }
 
 // Tool makes a tool of a function. In must be a struct, whose fields are the
@@ -63,8 +65,25 @@ func (b *builder) addTool(d *ToolDef) string {
 		}
 		return d.name
 	}
-	t := &spec.Tool{Name: d.name, Description: d.description, Run: d.run, Binds: map[string]spec.Selector{}, Facts: map[string]spec.Selector{}}
-	b.tools[d.name], b.Tools[d.name] = d, t
+	b.tools[d.name] = d
+	declare := d.builtin
+	if declare == nil {
+		declare = d.function
+	}
+	t := declare(b)
+	b.Tools[d.name], t.Binds, t.Facts = t, map[string]spec.Selector{}, map[string]spec.Selector{}
+	for _, o := range d.options {
+		if described, ok := o.(describer); ok {
+			b.note("tool", d.name, described.Describe(t))
+		}
+		b.note("tool", d.name, o.applyTool(toolBuilder{t, d}))
+	}
+	return d.name
+}
+
+// function makes the tool of a Go function or of another graph, from its types.
+func (d *ToolDef) function(b *builder) *spec.Tool {
+	t := &spec.Tool{Name: d.name, Description: d.description, Run: d.run}
 	if d.peer != "" {
 		t.Peer = &spec.Peer{Graph: d.peer}
 	}
@@ -76,13 +95,7 @@ func (b *builder) addTool(d *ToolDef) string {
 	declared, err := readTags(d.out)
 	b.note("tool", d.name, err)
 	t.Marks = declared.marks
-	for _, o := range d.options {
-		if described, ok := o.(describer); ok {
-			b.note("tool", d.name, described.Describe(t))
-		}
-		b.note("tool", d.name, o.applyTool(toolBuilder{t, d}))
-	}
-	return d.name
+	return t
 }
 
 // A ToolOption is one declaration about a tool.

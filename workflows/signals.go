@@ -14,19 +14,24 @@ type signals struct {
 	Decisions  []wire.Decision `json:"decisions,omitempty"`
 	Resumes    []wire.Resume   `json:"resumes,omitempty"`
 	Cancellers []wire.Sender   `json:"cancellers,omitempty"`
+	Answers    []wire.Arrival  `json:"answers,omitempty"`
+	Events     []wire.Arrival  `json:"events,omitempty"`
 }
 
-func (s signals) count() int { return len(s.Decisions) + len(s.Resumes) + len(s.Cancellers) }
+func (s signals) count() int {
+	return len(s.Decisions) + len(s.Resumes) + len(s.Cancellers) + len(s.Answers) + len(s.Events)
+}
 
-// signalled reports whether there is something to receive. The first release's runs read no cancellers.
+// signalled reports whether there is something to receive. The first release's runs read only approvals and resumes.
 func (d *driver) signalled() bool {
-	return d.approvals.Len()+d.resumes.Len() > 0 || d.machine.Run.Engine > 0 && d.cancellers.Len() > 0
+	return d.approvals.Len()+d.resumes.Len() > 0 || d.machine.Run.Engine > 0 && d.cancellers.Len()+d.answers.Len()+d.events.Len() > 0
 }
 
 func (d *driver) receive() signals {
 	s := signals{Decisions: drain[wire.Decision](d.approvals), Resumes: drain[wire.Resume](d.resumes)}
 	if d.machine.Run.Engine > 0 {
 		s.Cancellers = drain[wire.Sender](d.cancellers)
+		s.Answers, s.Events = drain[wire.Arrival](d.answers), drain[wire.Arrival](d.events)
 	}
 	return s
 }
@@ -49,6 +54,12 @@ func drain[T any](ch workflow.ReceiveChannel) []T {
 func (d *driver) deliver(s signals) {
 	for _, decision := range s.Decisions {
 		d.machine.Decide(decision)
+	}
+	for _, answer := range s.Answers {
+		d.machine.Answer(answer)
+	}
+	for _, event := range s.Events {
+		d.machine.Event(event)
 	}
 	for _, resolution := range s.Resumes {
 		resolution.Verified = resolution.Verified && d.stored(wire.ProofRow(resolution))

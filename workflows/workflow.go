@@ -30,10 +30,10 @@ type driver struct {
 
 	budget budget
 
-	approvals, resumes, cancellers workflow.ReceiveChannel
-	alarm                          time.Time
-	stopAlarm                      workflow.CancelFunc
-	shown                          display
+	approvals, resumes, cancellers, answers, events workflow.ReceiveChannel
+	alarm                                           time.Time
+	stopAlarm                                       workflow.CancelFunc
+	shown                                           display
 }
 
 // Run is the workflow of every graph, registered under each graph's name. Its
@@ -51,6 +51,7 @@ func Run(ctx workflow.Context, input, saved json.RawMessage) (wire.Run, error) {
 	d := &driver{graph: info.WorkflowType.Name}
 	d.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	d.approvals, d.resumes = workflow.GetSignalChannel(d.ctx, wire.ApprovalSignal), workflow.GetSignalChannel(d.ctx, wire.ResumeSignal)
+	d.answers, d.events = workflow.GetSignalChannel(d.ctx, wire.AnswerSignal), workflow.GetSignalChannel(d.ctx, wire.EventSignal)
 	d.cancellers = workflow.GetSignalChannel(d.ctx, wire.CancelSignal)
 	err := workflow.SetQueryHandler(d.ctx, wire.ApprovalsQuery, func() ([]wire.Approval, error) {
 		if d.machine == nil {
@@ -140,7 +141,7 @@ func (d *driver) setAlarm(at time.Time) {
 	}
 	var ctx workflow.Context
 	ctx, d.stopAlarm = workflow.WithCancel(d.ctx)
-	timer := workflow.NewTimerWithOptions(ctx, max(at.Sub(d.Now()), time.Millisecond), workflow.TimerOptions{Summary: "next expiry or retry"})
+	timer := workflow.NewTimerWithOptions(ctx, max(at.Sub(d.Now()), time.Millisecond), workflow.TimerOptions{Summary: "next expiry, retry or end of a wait"})
 	workflow.Go(d.ctx, func(ctx workflow.Context) {
 		if timer.Get(ctx, nil) == nil && d.alarm.Equal(at) {
 			d.alarm, d.stopAlarm, d.woken = time.Time{}, nil, true

@@ -68,7 +68,7 @@ func (g *Gateway) Start(ctx context.Context, caller token.Caller, r Request) (st
 			return "", problem.New(http.StatusConflict, "this Idempotency-Key was used with another request, or its run has been forgotten; use a new key")
 		}
 	}
-	peer := &wire.Peer{Subject: caller.Subject, Labels: labels}
+	peer := &wire.Peer{Subject: caller.Subject, Clearance: caller.Clearance, Labels: labels}
 	if _, err := g.client.StartJSON(ctx, g.public, input, starter.ID(id), func(s *wire.Start) { s.Peer = peer }); err != nil && !errors.Is(err, starter.ErrExists) {
 		return "", refusal(err)
 	}

@@ -63,7 +63,8 @@ func (r *Run) Settle(ctx context.Context) error {
 		r.Advance()
 		if len(r.started) == 0 {
 			next := r.Deadline()
-			if next.IsZero() || slices.ContainsFunc(r.Approvals(), func(a wire.Approval) bool { return a.Expires.Equal(next) }) {
+			if next.IsZero() || slices.ContainsFunc(r.Approvals(), func(a wire.Approval) bool { return a.Expires.Equal(next) }) ||
+				slices.ContainsFunc(r.Run.Waits, func(w wire.Wait) bool { return w.Until.Equal(next) }) {
 				return nil
 			}
 			if r.now = next; next.After(end) {

@@ -82,10 +82,16 @@ func (m *Memory) repeatTasks() {
 }
 
 // Signal drops a payload that does not decode, as the workflow does.
-func (m *Memory) Signal(payload json.RawMessage) {
+func (m *Memory) Signal(name string, payload json.RawMessage) {
 	var d wire.Decision
-	if json.Unmarshal(payload, &d) == nil {
+	var a wire.Arrival
+	switch {
+	case name == wire.ApprovalSignal && json.Unmarshal(payload, &d) == nil:
 		m.run.Decide(d)
+	case name == wire.AnswerSignal && json.Unmarshal(payload, &a) == nil:
+		m.run.Answer(a)
+	case name == wire.EventSignal && json.Unmarshal(payload, &a) == nil:
+		m.run.Event(a)
 	}
 }
 

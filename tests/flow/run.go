@@ -28,8 +28,8 @@ type World interface {
 	Restart()
 	// Start starts a run and returns its id. The other methods are about the latest.
 	Start(input json.RawMessage) string
-	// Signal sends the approval signal.
-	Signal(payload json.RawMessage)
+	// Signal sends a signal.
+	Signal(name string, payload json.RawMessage)
 	// Await lets the run go on, and reports whether done came true.
 	Await(done func() bool) bool
 	// History returns all that Temporal keeps of the run, or would.
@@ -164,7 +164,9 @@ func (r *Run) answer(a wire.Approval, approve bool) {
 	r.signal(`{"id":%q,"approve":%t,"by":"rui"}`, a.ID, approve)
 }
 
-func (r *Run) signal(format string, args ...any) { r.world.Signal(fmt.Appendf(nil, format, args...)) }
+func (r *Run) signal(format string, args ...any) {
+	r.world.Signal(wire.ApprovalSignal, fmt.Appendf(nil, format, args...))
+}
 
 // record returns the run's record, which is empty until the store has one.
 func (r *Run) record() wire.Run {

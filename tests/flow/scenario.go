@@ -69,7 +69,7 @@ func Tables() []Table {
 	return []Table{
 		{"gate", gate}, {"sources", sources}, {"variables", variables}, {"checks", checks},
 		{"approvals", approvals}, {"control", control}, {"records", records}, {"layers", layers}, {"awkward", awkward},
-		{"outcomes", outcomes}, {"permits", permits}, {"readers", readers}, {"facts", facts},
+		{"outcomes", outcomes}, {"permits", permits}, {"readers", readers}, {"facts", facts}, {"waits", waits},
 	}
 }
 

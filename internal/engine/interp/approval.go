@@ -48,8 +48,7 @@ func (m *Machine) ask(c *call, d security.Decision) {
 	for _, v := range d.Violations {
 		c.Approval.Violations = append(c.Approval.Violations, c.explain(v))
 	}
-	c.Unit.Until = c.Approval.Expires
-	m.park(&c.Unit)
+	m.await(c, c.Approval.Expires)
 	m.publish(c.Approval)
 	why := kinds(d.Violations)
 	if why == "" {

@@ -50,6 +50,12 @@ type call struct {
 	Callee     *wire.Callee `json:"callee,omitempty"`
 	CancelSent bool         `json:"recalled,omitempty"`
 
+	// Wait is what it waits for, and Arrived what has come and is yet to be validated.
+	Wait    *wire.Wait    `json:"wait,omitempty"`
+	Arrived *wire.Arrival `json:"arrived,omitempty"`
+	// Inner is the agent that it is a call of, while that works.
+	Inner *node `json:"inner,omitempty"`
+
 	Outcome *wire.Outcome `json:"outcome,omitempty"`
 
 	job   *job
@@ -60,11 +66,17 @@ type call struct {
 // in the run, so that even a history that is run again repeats no effect.
 func (m *Machine) newCall(j *job, tool string, context security.Taint, turn, index int) *call {
 	digest := sha256.Sum256(fmt.Appendln(nil, m.Run.Key, j.node.spec.Name, j.node.Runs, j.Item, turn, index, tool))
+	if outer := j.node.caller; outer != nil {
+		digest = sha256.Sum256(append(digest[:], outer.ID...))
+	}
 	return &call{ID: hex.EncodeToString(digest[:12]), Tool: tool, Index: index, Context: context}
 }
 
 func (m *Machine) linkCall(j *job, c *call) {
 	c.job, c.Unit.call = j, c
+	if c.Inner != nil {
+		m.linkInner(c)
+	}
 	if c.Outcome == nil {
 		m.attach(&c.Unit, func() { m.stepCall(c) })
 	}
@@ -93,6 +105,7 @@ func (c *call) inDoubt() bool { return c.Tried && (c.Prepared.Compensated || c.P
 
 func (m *Machine) stepCall(c *call) {
 	switch failed := c.Unit.markedFailed(c.Tool); {
+	case c.Inner != nil: // Its agent ends it.
 	case m.Ending != "" && !c.inDoubt():
 		if c.Approval != nil {
 			m.closeApproval(c, wire.Withdrawn)
@@ -141,6 +154,9 @@ func (m *Machine) prepare(c *call) {
 			if c.Prepared = r.Prepared; c.Prepared.Changed {
 				c.Consent = nil
 			}
+			if p, clearance := c.Prepared, m.Begun.Clearance; p.Wait != nil && p.Wait.For == spec.ForAnswer && clearance != nil {
+				p.Policy.Cap = min(p.Policy.Cap, *clearance)
+			}
 			m.judge(c)
 		case f.Kind == wire.Invalid && c.Prepared != nil:
 			m.stall(&c.Unit, &wire.Failure{Kind: wire.NotAttempted, Message: "after a deploy, " + f.Message}, c.step("", ""), c.ID)
@@ -152,6 +168,16 @@ func (m *Machine) prepare(c *call) {
 
 func (m *Machine) run(c *call) {
 	p, node := c.Prepared, c.job.node.spec.Name
+	switch {
+	case c.Unit.supplied() != "":
+	case p.Wait != nil:
+		m.stepWait(c)
+		return
+	case p.Agent:
+		c.Tried = true
+		m.startInner(c)
+		return
+	}
 	if c.Tool == spec.InspectTool {
 		// Its effect is the next turn's, which shows the variable.
 		m.record(c.step(wire.EventDone, ""))
@@ -265,6 +291,7 @@ func (m *Machine) settle(c *call, o wire.Outcome) {
 		o.Label = c.outcomeLabel(o.Failure)
 	}
 	c.Outcome, c.Prepared, c.Consent, c.Callee, c.Unit.step = &o, nil, nil, nil, nil
+	c.Wait, c.Arrived = nil, nil
 	if a := c.job.Agent; a != nil {
 		m.wake(&a.Unit)
 		return

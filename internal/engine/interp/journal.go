@@ -49,7 +49,7 @@ func (m *Machine) carry(c *call) {
 func (m *Machine) updateStatus() {
 	if !m.Run.Status.Closed() {
 		now := m.Run
-		now.Status, now.Stalls, now.Callees, now.Delay = wire.Running, nil, nil, ""
+		now.Status, now.Stalls, now.Callees, now.Waits, now.Delay = wire.Running, nil, nil, nil, ""
 		for _, u := range m.parked {
 			status := wire.Running
 			switch c := u.call; {
@@ -57,6 +57,8 @@ func (m *Machine) updateStatus() {
 				status, now.Stalls = wire.Stalled, append(now.Stalls, *u.Stall)
 			case c != nil && c.Approval != nil:
 				status = wire.Waiting
+			case c != nil && c.Wait != nil:
+				status, now.Waits = wire.Waiting, append(now.Waits, *c.Wait)
 			case c != nil && c.Callee != nil:
 				status, now.Callees = c.Callee.Status, append(now.Callees, *c.Callee)
 			}
@@ -68,6 +70,7 @@ func (m *Machine) updateStatus() {
 			}
 		}
 		same := now.Status == m.Run.Status && now.Delay == m.Run.Delay && slices.Equal(now.Callees, m.Run.Callees) &&
+			slices.EqualFunc(now.Waits, m.Run.Waits, func(a, b wire.Wait) bool { return a.ID == b.ID }) &&
 			slices.EqualFunc(now.Stalls, m.Run.Stalls, func(a, b wire.Stall) bool { return a.ID == b.ID })
 		m.Run, m.stale, m.urgent = now, m.stale || !same, m.urgent || !same
 	}

@@ -51,7 +51,8 @@ type State struct {
 	Nodes []*node  `json:"nodes,omitempty"`
 	Edges []*route `json:"edges,omitempty"`
 	// Used counts against the limits.
-	Used spec.Limits `json:"used"`
+	Used   spec.Limits `json:"used"`
+	Events events      `json:"events,omitzero"`
 	// Tallies count the calls of some tools, by name.
 	Tallies map[string]*tally `json:"tallies,omitempty"`
 	// Undo lists the finished calls that can be compensated, oldest first.

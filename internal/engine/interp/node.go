@@ -50,6 +50,7 @@ type node struct {
 	loop    *spec.Edge
 	waits   int // Incoming edges that are not settled.
 	catches bool
+	caller  *call // Set for an agent that is a tool.
 }
 
 // link rebuilds all that is derived from the state, and has every unit stepped.
@@ -201,6 +202,9 @@ func (m *Machine) linkJob(n *node, j *job) {
 }
 
 func (m *Machine) jobScope(j *job) wire.Scope {
+	if c := j.node.caller; c != nil {
+		return m.innerScope(c)
+	}
 	scope := m.scope(j.node.spec.Reads...)
 	if j.node.Map != nil {
 		scope.List, scope.Item = j.node.Map.List.Row, j.Item
@@ -213,6 +217,10 @@ func (m *Machine) endJob(j *job, o wire.Outcome) {
 	n := j.node
 	n.Jobs = slices.DeleteFunc(n.Jobs, func(other *job) bool { return other == j })
 	n.Outcome = n.Outcome.Join(o.Label)
+	if n.caller != nil {
+		m.endInner(n.caller, o)
+		return
+	}
 	if n.Map == nil {
 		m.leave(n, o)
 		return

@@ -57,7 +57,7 @@ func (m *Machine) complete() {
 }
 
 func (m *Machine) close(status wire.Status) {
-	m.Run.Status, m.Run.Stalls, m.Run.Callees, m.Run.Delay, m.stale = status, nil, nil, "", true
+	m.Run.Status, m.Run.Stalls, m.Run.Callees, m.Run.Waits, m.Run.Delay, m.stale = status, nil, nil, nil, "", true
 }
 
 // end makes the run wind down: nothing new starts, effects in flight are

@@ -126,7 +126,14 @@ func (b *builder) settings() {
 func (b *builder) tool(t *Tool) {
 	at := b.at("tool", t.Name)
 	at.checkName(t.Name, InspectTool, QuarantineTool)
-	at.require((t.Run != nil) != (t.Peer != nil), "it needs either code or another graph to call")
+	switch {
+	case t.Wait != nil:
+		at.wait(t)
+	case t.Agent != nil:
+		at.agentTool(t)
+	default:
+		at.require((t.Run != nil) != (t.Peer != nil), "it needs either code or another graph to call")
+	}
 	if at.require(t.Input != nil && t.Input.isObject(), "its arguments must be a struct, or a JSON Schema of type object") {
 		for _, arg := range slices.Concat(t.Policy.UntrustedArguments, t.Audited, slices.Sorted(maps.Keys(t.Binds))) {
 			at.argument(t, arg)
@@ -188,11 +195,7 @@ func (b *builder) node(n *Node) {
 	at.require(b.nodes[n.Name] == nil, "two nodes have this name")
 	b.nodes[n.Name] = n
 	at.require((n.Tool != "") != (n.Agent != nil), "it must be either an agent or a call of one tool")
-	for _, name := range n.tools() {
-		if b.Tools[name] == nil {
-			at.require(false, "there is no tool %q; %s", name, Suggest(name, slices.Sorted(maps.Keys(b.Tools))))
-		}
-	}
+	at.toolsExist(n.tools())
 	if n.Each != nil {
 		n.Each.Concurrency = cmp.Or(n.Each.Concurrency, 8)
 		at.require(n.Each.Concurrency > 0 && n.Each.Concurrency <= MaxConcurrency, "its concurrency must be between 1 and %d", MaxConcurrency)
@@ -200,14 +203,7 @@ func (b *builder) node(n *Node) {
 	}
 
 	if a := n.Agent; a != nil {
-		at.require(strings.TrimSpace(a.Instructions) != "", "an agent needs instructions")
-		at.require(len(slices.Compact(slices.Sorted(slices.Values(a.Tools)))) == len(a.Tools), "it lists a tool twice")
-		a.AutoHide = cmp.Or(a.AutoHide, &b.Security.AutoHide)
-		a.Model.Own = a.Model.Model != nil
-		if a.Quarantine != nil {
-			a.Quarantine.Own = a.Quarantine.Model != nil
-		}
-		if len(n.Inputs) == 0 {
+		if at.agent(a); len(n.Inputs) == 0 {
 			root := InputRoot
 			if n.Each != nil {
 				root = ItemRoot

@@ -26,6 +26,9 @@ type Tool struct {
 	// Run gets arguments that fit Input, and an [Invocation] in its context.
 	Run  func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) `json:"-"`
 	Peer *Peer                                                                    `json:"peer,omitempty"`
+	// Wait and Agent stand in place of code too.
+	Wait  *Wait  `json:"wait,omitempty"`
+	Agent *Agent `json:"agent,omitempty"`
 
 	// As a source. An axis that is nil has the graph's default.
 	SourceIntegrity *security.Integrity       `json:"source_integrity,omitempty"`

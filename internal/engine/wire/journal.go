@@ -49,6 +49,8 @@ type Run struct {
 	// InFlight lists the steps that are running, and Cancel is set once it has been told to stop.
 	InFlight []InFlight `json:"in_flight,omitempty"`
 	Cancel   *Cancel    `json:"cancel,omitempty"`
+	// Waits are its calls that wait for an answer, an event or a time.
+	Waits []Wait `json:"waits,omitempty"`
 	// Delay names a service that it is waiting to come back.
 	Delay   string    `json:"delay,omitempty"`
 	Caller  string    `json:"caller,omitempty"`
@@ -116,6 +118,7 @@ const (
 	EventStalled     Event = "stalled"
 	EventResumed     Event = "resumed"
 	EventCompensated Event = "compensated"
+	EventWaiting     Event = "waiting"
 	EventPermits     Event = "permits"
 )
 

@@ -23,7 +23,8 @@ type Labels struct {
 
 // A Peer is an HTTP caller, known by its token.
 type Peer struct {
-	Subject string `json:"subject"`
+	Subject   string                   `json:"subject"`
+	Clearance security.Confidentiality `json:"clearance,omitempty"`
 	// Labels is nil if it sent none.
 	Labels *Labels `json:"labels,omitempty"`
 }

@@ -62,6 +62,8 @@ type Result struct {
 	Tested   *Tested   `json:"tested,omitempty"`
 	List     *List     `json:"list,omitempty"`
 	Permits  *Permits  `json:"permits,omitempty"`
+	// Sleep is when a sleep ends.
+	Sleep *WaitTerms `json:"sleep,omitempty"`
 	// Approver is whom a valid grant names.
 	Approver string `json:"approver,omitempty"`
 	// Rows are what Save or a partial Gather stored, and Chunk is what Load read.
@@ -140,6 +142,8 @@ type Begun struct {
 	Caller  string         `json:"caller,omitempty"`
 	Depth   int            `json:"depth,omitempty"`
 	Audit   bool           `json:"audit"`
+	// Clearance is the caller's, which caps the questions that it is asked. It is nil unless the run came over HTTP.
+	Clearance *security.Confidentiality `json:"clearance,omitempty"`
 	// OutcomeBits is the graph's allowance: see [Outcome].
 	OutcomeBits int `json:"outcome_bits,omitempty"`
 	// SearchAttributes says that the cluster knows Weir's.
@@ -230,6 +234,9 @@ type Prepared struct {
 	Seen     string `json:"seen,omitempty"`
 	Link     string `json:"link,omitempty"`
 	MaxCalls int    `json:"max_calls,omitempty"`
+	// Wait is set for a tool that waits, and Agent for one that is an agent. The workflow runs those itself.
+	Wait  *WaitTerms `json:"wait,omitempty"`
+	Agent bool       `json:"agent,omitempty"`
 	// Source is what running the tool adds to the label of the outcome.
 	Source security.Taint `json:"source,omitzero"`
 
@@ -268,6 +275,8 @@ type Call struct {
 	Round int `json:"round,omitempty"`
 	// Supplied is the staged row with the result that a person supplied. Nothing runs.
 	Supplied string `json:"given,omitempty"`
+	// Arrived is the answer or the event that it has waited for. Nothing runs.
+	Arrived *Arrival `json:"arrived,omitempty"`
 	// Undo is the result of the finished call that is to be compensated.
 	Undo *Handle `json:"undo,omitempty"`
 

@@ -97,7 +97,7 @@ func TestLabelsOutliveAKilledWorker(t *testing.T) {
 	testenv.Host(t, worker.Config{Client: c, TaskQueue: queue, Logger: quiet}, g)
 	// Denied, it shows the model nothing that could raise its context a second time.
 	w.client, w.id = server, run.ID
-	w.Signal([]byte(`{"id":"` + pending[0].ID + `","approve":false}`))
+	w.Signal(wire.ApprovalSignal, []byte(`{"id":"`+pending[0].ID+`","approve":false}`))
 	_, err = run.Result(t.Context())
 	must(t, err)
 	const want = "fetch T/public allowed; secret U/public allowed; wait U/private denied; post U/private blocked untrusted_context confidentiality"

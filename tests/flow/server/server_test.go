@@ -104,8 +104,8 @@ func (w *temporal) Start(input json.RawMessage) string {
 	return w.id
 }
 
-func (w *temporal) Signal(payload json.RawMessage) {
-	must(w.t, w.client.SignalWorkflow(w.t.Context(), w.id, "", wire.ApprovalSignal, payload))
+func (w *temporal) Signal(name string, payload json.RawMessage) {
+	must(w.t, w.client.SignalWorkflow(w.t.Context(), w.id, "", name, payload))
 }
 
 func (w *temporal) Await(done func() bool) bool {
