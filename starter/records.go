@@ -45,9 +45,13 @@ func (c *Client) Steps(ctx context.Context, id string, after int) ([]Step, error
 		if s.Seq != after+1+i { // An earlier step has not been stored yet.
 			break
 		}
-		steps = append(steps, Step{s.Seq, s.Time, s.Node, s.Tool, string(s.Event), s.Label, s.Note, s.Callee, s.Rules, s.Tokens.Input, s.Tokens.Output, Decider(s.Decider)})
+		steps = append(steps, publicStep(s))
 	}
 	return steps, err
+}
+
+func publicStep(s wire.Step) Step {
+	return Step{s.Seq, s.Time, s.Node, s.Tool, string(s.Event), s.Label, s.Note, s.Callee, s.Rules, s.Tokens.Input, s.Tokens.Output, Decider(s.Decider)}
 }
 
 // record returns a run's record from the store, and asks Temporal only if there is none.

@@ -15,7 +15,8 @@ import (
 func (s *Store) Closed(ctx context.Context, id string, before time.Time) ([]wire.Run, error) {
 	return docs(list[wire.Run](ctx, s, `SELECT run, doc FROM weir_runs r
 		WHERE status IN ('completed', 'failed', 'cancelled') AND updated < $2
-		AND (id = $1 OR $1 = '' AND EXISTS (SELECT 1 FROM weir_blobs b WHERE b.run = r.run))
+		AND (id = $1 OR $1 = '' AND (EXISTS (SELECT 1 FROM weir_blobs b WHERE b.run = r.run)
+			OR EXISTS (SELECT 1 FROM weir_stream_events e WHERE e.run = r.run)))
 		ORDER BY started`, id, before.UnixMicro()))
 }
 
@@ -25,6 +26,7 @@ func (s *Store) Forget(ctx context.Context, runs []wire.Run) error {
 	for _, r := range runs {
 		err := s.write(ctx, func(b *batch) {
 			b.exec(`DELETE FROM weir_blobs WHERE run = $1`, r.Key)
+			b.forgetStream(r.Key)
 			// A run that never began left its input staged. So may a newer one with the same id.
 			b.exec(`DELETE FROM weir_blobs WHERE run = $1 AND NOT EXISTS
 				(SELECT 1 FROM weir_runs WHERE id = $2 AND `+isOpen+`)`, Staging(r.ID), r.ID)

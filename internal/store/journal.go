@@ -30,7 +30,11 @@ func (s *Store) writeJournal(ctx context.Context, run string, j *wire.Journal, r
 			fresh = b.journal(run, j)
 		}
 		rest(b)
+		b.streamJournal(run, fresh)
 	})
+	if fresh.Run != nil || len(fresh.Steps) > 0 {
+		s.watcher.wake(run)
+	}
 	if report, ok := ctx.Value(onNewKey{}).(func(*wire.Journal)); ok && err == nil {
 		report(&fresh)
 	}

@@ -40,7 +40,8 @@ type Store struct {
 	db      *sql.DB
 	dialect goose.Dialect
 	// writer queues this process's SQLite writes, which would otherwise poll for the lock.
-	writer sync.Mutex
+	writer  sync.Mutex
+	watcher watcher
 }
 
 // Open opens the store at a postgres:// URL, at PostgreSQL's "host=… dbname=…", or

@@ -1,0 +1,127 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/pressly/goose/v3"
+)
+
+const (
+	// Other processes' writes are looked for every watchTick, in the runs that have
+	// changed within watchBusy, and at every watchIdleTicks-th tick in all the rest.
+	watchTick      = 25 * time.Millisecond
+	watchBusy      = 30 * time.Second
+	watchIdleTicks = 10
+	watchTimeout   = 10 * time.Second
+)
+
+// A watcher wakes the readers of runs. This process's writes wake them at once,
+// and one statement, however many readers there are, finds the writes of others.
+type watcher struct {
+	mu      sync.Mutex
+	runs    map[string]*watched
+	polling bool
+}
+
+type watched struct {
+	readers map[chan struct{}]bool
+	version int64
+	changed time.Time
+}
+
+// Watch returns a channel that gets a value after a run's record or stream may have changed.
+func (s *Store) Watch(run string) (changed <-chan struct{}, stop func()) {
+	w, reader := &s.watcher, make(chan struct{}, 1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.polling {
+		w.runs, w.polling = map[string]*watched{}, true
+		go s.poll()
+	}
+	r := w.runs[run]
+	if r == nil {
+		r = &watched{readers: map[chan struct{}]bool{}, version: -1, changed: time.Now()}
+		w.runs[run] = r
+	}
+	r.readers[reader] = true
+	return reader, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if delete(r.readers, reader); len(r.readers) == 0 && w.runs[run] == r {
+			delete(w.runs, run)
+		}
+	}
+}
+
+func (r *watched) wake() {
+	r.changed = time.Now()
+	for reader := range r.readers {
+		select {
+		case reader <- struct{}{}:
+		default: // It has yet to act on the last change.
+		}
+	}
+}
+
+func (w *watcher) wake(run string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if r := w.runs[run]; r != nil {
+		r.wake()
+	}
+}
+
+// poll runs for as long as any run is watched. It outlasts an outage of the store.
+func (s *Store) poll() {
+	w := &s.watcher
+	for tick := 1; ; tick++ {
+		time.Sleep(watchTick)
+		keys, watching := w.due(tick%watchIdleTicks == 0)
+		if !watching {
+			return
+		}
+		versions, _ := s.versions(keys) // The next tick tries again.
+		w.mu.Lock()
+		for _, v := range versions {
+			if r := w.runs[v.Key]; r != nil && r.version != v.Doc {
+				r.version = v.Doc
+				r.wake()
+			}
+		}
+		w.mu.Unlock()
+	}
+}
+
+// due returns the runs to look at now, and whether any is watched at all.
+func (w *watcher) due(all bool) (keys []string, watching bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	busy := time.Now().Add(-watchBusy)
+	for key, r := range w.runs {
+		if all || r.changed.After(busy) {
+			keys = append(keys, key)
+		}
+	}
+	w.polling = len(w.runs) > 0
+	return keys, w.polling
+}
+
+// versions returns, for each run, a number that rises with any change to its record or its stream.
+func (s *Store) versions(runs []string) ([]Keyed[int64], error) {
+	if len(runs) == 0 {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), watchTimeout)
+	defer cancel()
+	each := "json_each($1)"
+	if s.dialect == goose.DialectPostgres {
+		each = "json_array_elements_text(CAST(CAST($1 AS TEXT) AS JSON))"
+	}
+	keys, _ := json.Marshal(runs) // Strings always encode.
+	return list[int64](ctx, s, `SELECT k.value, CAST(
+		COALESCE((SELECT version FROM weir_runs WHERE run = k.value), 0) +
+		COALESCE((SELECT version FROM weir_streams WHERE run = k.value), 0) AS TEXT) FROM `+each+` k`, string(keys))
+}
