@@ -101,6 +101,8 @@ func (w *work) perform(ctx context.Context) wire.Result {
 	switch {
 	case w.Begin != nil:
 		return w.begin(ctx)
+	case w.Enter:
+		return w.enter(ctx, *w.Thread)
 	case w.Turn != nil:
 		return w.turn(ctx)
 	case w.Permit != nil:

@@ -35,6 +35,11 @@ func (w *work) begin(ctx context.Context) wire.Result {
 		return r
 	}
 
+	if staged.Thread != nil {
+		if refused := w.join(ctx, staged, begun); refused != nil {
+			return wire.Result{Failure: refused, Begun: begun}
+		}
+	}
 	if fileDigest != "" && fileDigest != g.FileDigest {
 		r := failure(wire.Invalid, "the run was started with another version of the graph's file than this worker hosts; start it again")
 		r.Begun = begun
@@ -80,7 +85,12 @@ func (w *work) begin(ctx context.Context) wire.Result {
 		r.Begun = begun
 		return r
 	}
-	return wire.Result{Begun: begun, Value: new(w.keep(label(input))), Rules: rules}
+	labelled := label(input)
+	if begun.Thread != nil {
+		w.saveAs(store.InputRow, &store.Blob{Value: &labelled})
+		begun.Entered = w.enter(ctx, *begun.Thread).Entered
+	}
+	return wire.Result{Begun: begun, Value: new(w.keep(labelled)), Rules: rules}
 }
 
 // staged returns the input as it was given, or nil if it names a row that is not this run's.
@@ -98,7 +108,7 @@ func (w *work) staged(ctx context.Context) (_ *wire.Staged, fileDigest string) {
 		}
 		return nil, ""
 	}
-	return blob.Input, blob.FileDigest
+	return cmp.Or(blob.Input, blob.Message), blob.FileDigest
 }
 
 // mark labels parts of v higher. Only the path of a declared mark may be named

@@ -85,7 +85,7 @@ func rejection(why string) wire.Message {
 // rejections counts the turns before the last that end in a rejected reply, back to one that does not.
 func (t transcript) rejections() (n int) {
 	for _, turn := range slices.Backward(t[:len(t)-1]) {
-		if turn.Messages[len(turn.Messages)-1].Role != wire.UserRole {
+		if turn.Earlier || turn.Messages[len(turn.Messages)-1].Role != wire.UserRole {
 			break
 		}
 		n++

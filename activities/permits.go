@@ -46,12 +46,10 @@ func (w *work) writePermits(ctx context.Context) wire.Result {
 	if p == nil {
 		return refused
 	}
-	var messages []wire.Message
-	for _, turn := range append(past, &p.Turn) {
-		messages = append(messages, turn.Messages...)
-	}
+	whole := append(past, &p.Turn)
+	newest := slices.IndexFunc(whole, func(t *store.Turn) bool { return !t.Earlier })
 	agent, label := w.agent(ctx), p.reader.Context
-	tools, trusted := w.toolsOf(agent), permit.Conversation(messages)
+	tools, trusted := w.toolsOf(agent), permit.InThread(whole[:newest].messages(), whole[newest:].messages())
 	reply, r := w.ask(ctx, agent.Model, llm.Request{Messages: []wire.Message{
 		{Role: wire.SystemRole, Content: permit.Request(agent.Instructions, tools)},
 		{Role: wire.UserRole, Content: trusted},

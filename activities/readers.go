@@ -19,15 +19,20 @@ const keyRow = "readers-key"
 // readersKey returns the run's key. The first to need it stores the one that is
 // offered, or else a random one.
 func (w *work) readersKey(ctx context.Context, offered []byte) []byte {
-	if w.cache.get(w.RunKey, keyRow) == nil {
+	return w.keyOf(ctx, w.RunKey, offered)
+}
+
+// keyOf is readersKey for a run or a thread.
+func (w *work) keyOf(ctx context.Context, owner string, offered []byte) []byte {
+	if w.cache.get(owner, keyRow) == nil {
 		if offered == nil {
 			offered = []byte(rand.Text())
 		}
 		row, err := store.NewRow(&store.Blob{Key: offered})
 		row.ID = keyRow
-		w.fail(errors.Join(err, w.Store.Record(ctx, w.RunKey, nil, row))) // A row that is there stays as it is.
+		w.fail(errors.Join(err, w.Store.Record(ctx, owner, nil, row))) // A row that is there stays as it is.
 	}
-	return w.blob(ctx, keyRow).Key
+	return w.blobOf(ctx, owner, keyRow).Key
 }
 
 // names returns a text or a number as a name, or each in a list. It reports whether that was all.

@@ -19,14 +19,19 @@ import (
 // are in it, so they are valid nowhere else.
 type transcript []*store.Turn
 
+// transcript returns the conversation that ends at head, after what it recalls of its thread.
 func (w *work) transcript(ctx context.Context, head string) transcript {
-	var t transcript
+	t := w.chain(ctx, w.RunKey, head)
+	if len(t) == 0 {
+		return nil
+	}
+	return append(w.recalled(ctx, t[0].Recalled), t...)
+}
+
+// chain returns the turns of one run that end at head.
+func (w *work) chain(ctx context.Context, run, head string) (t transcript) {
 	for head != "" {
-		turn := w.blob(ctx, head).Turn
-		if turn == nil {
-			w.fail(fmt.Errorf("row %s is not a turn", head))
-			return nil
-		}
+		turn := w.turnOf(ctx, run, head)
 		t, head = append(t, turn), turn.Previous
 	}
 	slices.Reverse(t)

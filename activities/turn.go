@@ -49,6 +49,12 @@ func (w *work) show(ctx context.Context, hide bool) (*prompt, transcript, wire.R
 	}
 	if p.computed = computed; w.Turn.Head == "" {
 		p.showInputs(inputs)
+		if w.remembers(agent) {
+			var r wire.Result
+			if past, r = p.remember(ctx, agent); r.Failure != nil {
+				return nil, nil, r
+			}
+		}
 	}
 	for i, call := range calls {
 		if p.showOutcome(ctx, call, w.Turn.Outcomes[i], spec.MaxTurnBytes/len(calls)); p.size > spec.MaxTurnBytes {
@@ -70,6 +76,7 @@ func (w *work) turn(ctx context.Context) wire.Result {
 	agent, whole, context := w.agent(ctx), append(past, &p.Turn), p.reader.Context
 	reply, r := w.ask(ctx, agent.Model, w.request(agent, whole), w.timeFor(agent.Model), context)
 	r.Turned = &wire.Turned{Context: context, Cap: p.reader.Cap, AutoHide: p.reader.AutoHide, Computed: p.computed}
+	r.Tokens.Input, r.Tokens.Output = r.Tokens.Input+p.summarising.Input, r.Tokens.Output+p.summarising.Output
 	w.notePermitting(r.Turned, agent, reply.Message)
 	if len(reply.Message.Calls) > spec.MaxTurnCalls {
 		r.Failure = failure(wire.Limit, "the model of %s made more than the limit of %d calls in one turn", w.Node, spec.MaxTurnCalls).Failure
@@ -93,6 +100,9 @@ func (w *work) turn(ctx context.Context) wire.Result {
 		r = p.reject(r, whole, reply.Flaw)
 	} else if len(reply.Message.Calls) == 0 {
 		r = p.answer(r, agent, whole, answerJSON(reply.Answer, agent.Answer))
+	}
+	if r.Turned.Remembers = w.remembers(agent); r.Turned.Remembers {
+		p.Context = r.Turned.Context
 	}
 	r.Turned.Head = w.save(&store.Blob{Turn: new(p.Turn)})
 	return r

@@ -51,16 +51,19 @@ func (w *work) saveAs(id string, blob *store.Blob) string {
 }
 
 // blob returns one of the run's rows, or after a fault an empty one.
-func (w *work) blob(ctx context.Context, id string) *store.Blob {
-	if blob := w.cache.get(w.RunKey, id); blob != nil {
+func (w *work) blob(ctx context.Context, id string) *store.Blob { return w.blobOf(ctx, w.RunKey, id) }
+
+// blobOf is blob for the rows of another run, or of a thread.
+func (w *work) blobOf(ctx context.Context, owner, id string) *store.Blob {
+	if blob := w.cache.get(owner, id); blob != nil {
 		return blob
 	}
-	blob, size, err := w.Store.Get(ctx, w.RunKey, id)
+	blob, size, err := w.Store.Get(ctx, owner, id)
 	if err != nil {
 		w.fail(fmt.Errorf("read row %s: %w", id, err))
 		return &store.Blob{}
 	}
-	w.cache.add(w.RunKey, id, blob, size)
+	w.cache.add(owner, id, blob, size)
 	return blob
 }
 

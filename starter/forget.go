@@ -11,7 +11,8 @@ import (
 // Forget erases the content of a run that has ended: its input, transcripts,
 // arguments and results. Its steps and audit records stay, and so may public
 // values of up to 1 KiB, which Temporal's history holds too. An id that was used
-// more than once stands for all its runs that have ended.
+// more than once stands for all its runs that have ended. For a message
+// of a thread, use [Client.ForgetThread].
 func (c *Client) Forget(ctx context.Context, id string) error {
 	r, err := c.find(ctx, id)
 	if err != nil {
@@ -26,13 +27,17 @@ func (c *Client) Forget(ctx context.Context, id string) error {
 			return err
 		}
 	}
+	if err := c.checkAlone(ctx, runs); err != nil {
+		return err
+	}
 	return c.store().Forget(ctx, runs)
 }
 
-// ForgetBefore is [Client.Forget] for every run that ended before t. It returns
-// their ids. It also erases the input of starts that failed, however recent.
+// ForgetBefore is [Client.Forget] for every run that ended before t, and
+// [Client.ForgetThread] for every thread whose runs all did. It returns the runs'
+// ids. It also erases the input of starts that failed, however recent.
 func (c *Client) ForgetBefore(ctx context.Context, t time.Time) ([]string, error) {
-	runs, err := c.store().Closed(ctx, "", t)
+	runs, err := c.expired(ctx, t, Maintenance{})
 	if err == nil {
 		_, err = c.eraseStrays(ctx)
 	}

@@ -96,12 +96,23 @@ func (c *Client) compareNext(ctx context.Context, m Maintenance, cursors map[str
 }
 
 func (c *Client) eraseExpired(ctx context.Context, m Maintenance) error {
-	runs, err := c.store().Closed(ctx, "", time.Now().Add(-m.Retention))
+	runs, err := c.expired(ctx, time.Now().Add(-m.Retention), m)
 	if err == nil {
 		err = c.store().ForgetRequests(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	return c.store().Forget(ctx, slices.DeleteFunc(runs, func(r wire.Run) bool { return !m.covers(r.Graph) }))
+	return c.store().Forget(ctx, runs)
+}
+
+// expired returns the runs of m's graphs that ended before t, for the store to forget.
+// Those of a thread are among them only if all of its runs are, and the thread is then erased.
+func (c *Client) expired(ctx context.Context, t time.Time, m Maintenance) ([]wire.Run, error) {
+	runs, err := c.store().Closed(ctx, "", t)
+	if err != nil {
+		return nil, err
+	}
+	dropped, err := c.dropIdleThreads(ctx, t, m.covers)
+	return append(slices.DeleteFunc(runs, func(r wire.Run) bool { return !m.covers(r.Graph) }), dropped...), err
 }

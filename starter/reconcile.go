@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
+	"github.com/weir/weir/workflows"
 )
 
 // describe returns one execution of a workflow or, with an empty key, its latest. It is nil if Temporal has none.
@@ -94,7 +95,10 @@ func (c *Client) fail(ctx context.Context, r wire.Run, why string) error {
 		a.Doc.Status, a.Doc.Version = wire.Withdrawn, last
 		journal.Approvals = append(journal.Approvals, a.Doc)
 	}
-	return c.store().Record(ctx, r.Key, journal)
+	if err = c.store().Record(ctx, r.Key, journal); err == nil {
+		workflows.WakeNext(ctx, c.config.Temporal, c.store(), &r)
+	}
+	return err
 }
 
 // Abandon ends as failed a run that Temporal does not have, so that it can be

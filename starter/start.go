@@ -97,15 +97,25 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	}
 	exists := fmt.Errorf("%w: %s", ErrExists, id)
 	// The store remembers a run for longer than Temporal does.
-	if _, err := c.store().Run(ctx, id); !errors.Is(err, store.ErrNotFound) {
-		return "", cmp.Or(err, exists)
+	if run, err := c.store().Run(ctx, id); err == nil {
+		return "", cmp.Or(c.resend(ctx, run, start), exists)
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return "", err
+	}
+	thread, err := c.address(ctx, g.Name(), start)
+	if err != nil {
+		return "", err
 	}
 
 	// While Temporal is down, no input is stored.
 	if _, err := temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); down(err) {
 		return "", fmt.Errorf("start %s: %w", id, err)
 	}
-	row, err := store.NewRow(&store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer}, FileDigest: start.FileDigest})
+	blob := &store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer, Thread: thread}, FileDigest: start.FileDigest}
+	if thread != nil {
+		blob.Input, blob.Message = nil, blob.Input
+	}
+	row, err := store.NewRow(blob)
 	if err == nil {
 		err = c.store().Stage(ctx, id, row)
 	}
@@ -132,6 +142,9 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	run := &wire.Run{ID: id, Key: started.GetRunID(), Graph: g.Name(), Status: wire.Running, Started: now, Updated: now}
 	if start.Peer != nil {
 		run.Caller = start.Peer.Subject
+	}
+	if thread != nil {
+		return id, c.send(ctx, *run, *thread)
 	}
 	_ = c.store().Record(ctx, run.Key, &wire.Journal{Run: run})
 	return id, nil

@@ -51,7 +51,7 @@ func Register(ctx context.Context, w worker.Registry, config Config, graphs ...g
 		w.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: g.Name()})
 		w.RegisterWorkflowWithOptions(workflows.Notice, workflow.RegisterOptions{Name: noticeName(g.Name())})
 		w.RegisterActivityWithOptions(config.deliver, activity.RegisterOptions{Name: noticeName(g.Name())})
-		do := config.beating(spilling(config.notifying(observed(env, activities.New(env)))))
+		do := config.beating(spilling(config.notifying(config.wakingNext(observed(env, activities.New(env))))))
 		for name := range steps(env.Graph) {
 			w.RegisterActivityWithOptions(do, activity.RegisterOptions{Name: wire.ActivityName(g.Name(), name)})
 		}

@@ -125,6 +125,11 @@ func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
 	if a := n.Agent; a != nil {
 		built.Agent = spec.NewAgent(a.Instructions)
 		built.Agent.Tools, built.Agent.Answer, built.Agent.AutoHide = a.Tools, a.Answer, a.AutoHide
+		if a.Remember {
+			built.Agent.Remember = &spec.Remember{Tokens: a.MemoryTokens}
+		} else if a.MemoryTokens != 0 {
+			b.at(join(at, "agent.remember_tokens"), "it is for an agent with remember: true")
+		}
 		if a.Model != nil {
 			built.Agent.Model = b.provider(join(at, "agent.model"), *a.Model)
 		}

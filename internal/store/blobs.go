@@ -18,6 +18,8 @@ type Blob struct {
 	// Input is what a run was started with, and Supplied is the result that a person supplied.
 	Input    *wire.Staged    `json:"input,omitempty"`
 	Supplied json.RawMessage `json:"given,omitempty"`
+	// Message is Input for a message of a thread. The first release would run an Input outside its thread.
+	Message *wire.Staged `json:"message,omitempty"`
 	// FileDigest goes with Input. If it is set, only that version of the graph may begin the run.
 	FileDigest string `json:"file_digest,omitempty"`
 	// Agents are the graph's agents as they were when the run started.
@@ -45,6 +47,19 @@ type Turn struct {
 	Variables map[string]Variable `json:"variables,omitempty"`
 	// Results are those of the tools that declare choices, by tool.
 	Results map[string][]wire.Handle `json:"results,omitempty"`
+	// Context is the model's after these messages. Only an agent that remembers a thread keeps it.
+	Context security.Taint `json:"context,omitzero"`
+	// Recalled is, in a first turn, what the model was shown before it.
+	Recalled *Recalled `json:"recalled,omitempty"`
+	// Earlier marks a turn of an [AgentMemory], and Summary the one that stands for its oldest messages.
+	Earlier bool `json:"earlier,omitempty"`
+	Summary bool `json:"summary,omitempty"`
+}
+
+// Recalled names rows of a thread, each of which holds a [Turn].
+type Recalled struct {
+	Thread string   `json:"thread"`
+	Rows   []string `json:"rows"`
 }
 
 // Cleared is one link of the chain of a tool's calls.

@@ -11,12 +11,13 @@ import (
 )
 
 // Closed lists the runs that ended before a time: those with the given workflow
-// id, or with an empty one all that still have content.
+// id, or with an empty one all that still have content and are in no thread.
 func (s *Store) Closed(ctx context.Context, id string, before time.Time) ([]wire.Run, error) {
 	return docs(list[wire.Run](ctx, s, `SELECT run, doc FROM weir_runs r
 		WHERE status IN ('completed', 'failed', 'cancelled') AND updated < $2
 		AND (id = $1 OR $1 = '' AND (EXISTS (SELECT 1 FROM weir_blobs b WHERE b.run = r.run)
-			OR EXISTS (SELECT 1 FROM weir_stream_events e WHERE e.run = r.run)))
+			OR EXISTS (SELECT 1 FROM weir_stream_events e WHERE e.run = r.run))
+			AND NOT EXISTS (SELECT 1 FROM weir_messages m WHERE m.run = r.run))
 		ORDER BY started`, id, before.UnixMicro()))
 }
 

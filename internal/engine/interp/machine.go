@@ -89,6 +89,7 @@ type Machine struct {
 	toPrepare []*unit // Calls that wait for another of their tool to be prepared.
 	inFlight  []*runningTask
 	started   int
+	nudged    bool      // An earlier message has ended since the run last asked for its turn.
 	urgent    bool      // What the run waits for has changed, and the store does not know.
 	stale     bool      // Run has changed since it last went into the journal.
 	flushAt   time.Time // When the journal stops waiting for a task to ride on.

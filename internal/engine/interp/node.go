@@ -88,7 +88,7 @@ func (m *Machine) link() {
 
 func (m *Machine) stepNode(n *node) {
 	switch {
-	case n.Phase == pending && n.waits == 0 && m.Ending == "":
+	case n.Phase == pending && n.waits == 0 && m.Ending == "" && !m.awaitsTurn():
 		m.enter(n)
 	case n.Phase == working && n.spec.Each != nil:
 		m.stepMap(n)
@@ -107,6 +107,7 @@ func (m *Machine) enter(n *node) {
 		n.Control = n.Control.Join(m.Edges[i].Control)
 		taken = taken || m.Edges[i].Taken
 	}
+	m.noteRouting(n)
 	m.active++
 	n.Phase, n.Outcome = working, security.Taint{}
 	n.Runs++

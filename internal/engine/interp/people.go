@@ -18,6 +18,10 @@ type canceller struct {
 
 // Resume applies a person's resolution to a stalled step. Any other changes nothing.
 func (m *Machine) Resume(resolution wire.Resume) {
+	if resolution == wire.NextInThread {
+		m.nudge()
+		return
+	}
 	for _, u := range m.parked {
 		s := u.Stall
 		if s == nil || s.ID != resolution.Stall || resolution.Result != "" && (resolution.Failed || s.Tool == wire.ModelSink || s.Failure.Kind == wire.Diverged) {

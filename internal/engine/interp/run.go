@@ -12,6 +12,8 @@ func (m *Machine) stepRun() {
 	case m.Run.Status.Closed() || m.Unit.paused():
 	case m.Begin != nil:
 		m.begin()
+	case m.Ending == "" && m.awaitsTurn():
+		m.enterThread()
 	case m.Ending == "" && m.open == 0:
 		m.complete()
 	case m.Ending == "" && len(m.Undo) >= foldAt:
@@ -30,6 +32,12 @@ func (m *Machine) begin() {
 	m.start(&m.Unit, wire.Task{Begin: m.Begin}, How{Name: "begin", Local: true}, func(r wire.Result) {
 		m.Begin, m.stale = nil, true
 		m.Run.Caller, m.Run.Engine = r.Begun.Caller, r.Begun.Engine
+		if place := r.Begun.Thread; place != nil {
+			m.Run.Thread = &wire.InThread{Place: *place, Queued: true}
+		}
+		if r.Begun.Entered != nil {
+			m.admit(r.Begun.Entered)
+		}
 		if r.Failure != nil {
 			m.end(wire.Failed, r.Failure)
 			return
@@ -67,6 +75,7 @@ func (m *Machine) end(status wire.Status, f *wire.Failure) {
 		return
 	}
 	m.Ending, m.Run.Failure, m.stale = status, f, true
+	m.nudge()
 	for _, f := range m.inFlight {
 		if f.task.Turn != nil || f.task.Verify != nil || f.awaitsPeer() {
 			f.abandon()

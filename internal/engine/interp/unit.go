@@ -80,6 +80,9 @@ func (u *unit) paused() bool { return u.Stall != nil || !u.Until.IsZero() }
 // A regular task takes the journal along, so each record is stored before its effect.
 func (m *Machine) start(u *unit, task wire.Task, how How, done func(wire.Result)) {
 	task.RunKey, task.Engine = m.Run.Key, m.Run.Engine
+	if t := m.Run.Thread; t != nil && (task.Enter || task.Turn != nil || task.Permit != nil) {
+		task.Thread = &t.Place
+	}
 	f := &runningTask{task: task, how: how, since: m.host.Now().UTC()}
 	u.running, m.inFlight = f, append(m.inFlight, f)
 	if !how.Local {
@@ -113,6 +116,9 @@ func (m *Machine) start(u *unit, task wire.Task, how How, done func(wire.Result)
 		}
 		if r.Failure != nil && r.Failure.Detail != nil {
 			m.raise(r.Failure.Detail.Label())
+		}
+		if m.Run.Thread != nil {
+			m.noteForThread(task, *r)
 		}
 		done(*r)
 	})

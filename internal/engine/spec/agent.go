@@ -49,6 +49,7 @@ func (g *Graph) Reachable(names []string) []string {
 func (s site) agent(a *Agent) {
 	s.require(strings.TrimSpace(a.Instructions) != "", "an agent needs instructions")
 	s.require(len(slices.Compact(slices.Sorted(slices.Values(a.Tools)))) == len(a.Tools), "it lists a tool twice")
+	s.require(a.Remember == nil || a.Remember.Budget() >= MinMemory, "it must remember at least %d tokens", MinMemory)
 	a.AutoHide = cmp.Or(a.AutoHide, &s.b.Security.AutoHide)
 	a.Model.Own = a.Model.Model != nil
 	if a.Quarantine != nil {
@@ -60,6 +61,7 @@ func (s site) agent(a *Agent) {
 func (s site) agentTool(t *Tool) {
 	s.agent(t.Agent)
 	s.toolsExist(t.Agent.Tools)
+	s.require(t.Agent.Remember == nil, "an agent that is a tool sees only what it is given, so it cannot remember; let its caller do that")
 	s.require(!slices.Contains(s.b.Reachable(t.Agent.Tools), t.Name), "it can call itself; use a loop with a bound instead")
 	s.require(!slices.ContainsFunc(s.b.Nodes, func(n *Node) bool { return n.Name == t.Name }), "a node has the same name; rename one")
 	s.require(t.SourceIntegrity == nil && t.Confidentiality == nil && len(t.Marks)+len(t.Readers) == 0 && t.Compensate == nil && !t.Fast,

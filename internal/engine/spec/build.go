@@ -197,6 +197,7 @@ func (b *builder) node(n *Node) {
 	at.require((n.Tool != "") != (n.Agent != nil), "it must be either an agent or a call of one tool")
 	at.toolsExist(n.tools())
 	if n.Each != nil {
+		at.require(n.Agent == nil || n.Agent.Remember == nil, "it cannot both remember and run for each item of a list, since its conversations would have no order")
 		n.Each.Concurrency = cmp.Or(n.Each.Concurrency, 8)
 		at.require(n.Each.Concurrency > 0 && n.Each.Concurrency <= MaxConcurrency, "its concurrency must be between 1 and %d", MaxConcurrency)
 		at.require(!slices.Contains(n.Each.List.Roots(), ItemRoot), "it cannot map over its own item")

@@ -112,6 +112,8 @@ type Agent struct {
 	// AutoHide overrides the graph's setting. Build fills it in.
 	AutoHide *bool    `json:"auto_hide_untrusted"`
 	Model    Provider `json:"model"`
+	// Remember is nil for an agent that sees only its own run.
+	Remember *Remember `json:"remember,omitempty"`
 	// Quarantine answers quarantined_llm. Nil means Model.
 	Quarantine *Provider `json:"quarantine_model,omitempty"`
 }

@@ -56,7 +56,9 @@ type Run struct {
 	Caller  string    `json:"caller,omitempty"`
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
-	// SecretBits counts the bits that outcomes have told about confidential data.
+	// Thread is set if it is a message of one.
+	Thread *InThread `json:"thread,omitempty"`
+	// SecretBits counts the bits that outcomes have told about confidential data, in earlier messages too.
 	SecretBits int `json:"secret_bits,omitempty"`
 	// Version rises with each change. Of two records the higher holds.
 	Version int `json:"version"`

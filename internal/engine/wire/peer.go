@@ -35,6 +35,9 @@ type Answer struct {
 	Graph  string         `json:"graph"`
 	Status Status         `json:"status"`
 	Label  security.Label `json:"label"`
+	// Thread names its thread, and Queued says that it waits for earlier messages there.
+	Thread string `json:"thread,omitempty"`
+	Queued bool   `json:"queued,omitempty"`
 	// Output has null for each part above the caller's clearance.
 	Output json.RawMessage `json:"output,omitempty"`
 	// Labels gives the label of the output, then of each part that is higher.
@@ -50,4 +53,7 @@ type Start struct {
 	ID, Queue  string
 	Peer       *Peer
 	FileDigest string
+	// Thread names the thread that the run is a message of.
+	Thread *string
+	Busy   Busy
 }

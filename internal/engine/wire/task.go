@@ -30,6 +30,9 @@ type Task struct {
 	Select  *Select  `json:"select,omitempty"`
 	// Permit has an agent's permits written, from what an earlier turn had to show.
 	Permit *Turn `json:"permit,omitempty"`
+	// Thread is the run's place, for the tasks that read its thread. Enter asks whether its turn has come.
+	Thread *Place `json:"thread,omitempty"`
+	Enter  bool   `json:"enter,omitempty"`
 	// Save stores some of the run's state in chunks, and Load reads chunks back.
 	Save []byte   `json:"save,omitempty"`
 	Load []string `json:"load,omitempty"`
@@ -63,7 +66,8 @@ type Result struct {
 	List     *List     `json:"list,omitempty"`
 	Permits  *Permits  `json:"permits,omitempty"`
 	// Sleep is when a sleep ends.
-	Sleep *WaitTerms `json:"sleep,omitempty"`
+	Sleep   *WaitTerms `json:"sleep,omitempty"`
+	Entered *Entered   `json:"entered,omitempty"`
 	// Approver is whom a valid grant names.
 	Approver string `json:"approver,omitempty"`
 	// Rows are what Save or a partial Gather stored, and Chunk is what Load read.
@@ -131,6 +135,8 @@ type Envelope struct {
 type Staged struct {
 	Value json.RawMessage `json:"value"`
 	Peer  *Peer           `json:"peer,omitempty"`
+	// Thread is set if the run is a message of one.
+	Thread *Address `json:"thread,omitempty"`
 }
 
 // Begun is all that a run fixes when it starts. Its input is the result's Value.
@@ -144,6 +150,9 @@ type Begun struct {
 	Audit   bool           `json:"audit"`
 	// Clearance is the caller's, which caps the questions that it is asked. It is nil unless the run came over HTTP.
 	Clearance *security.Confidentiality `json:"clearance,omitempty"`
+	// Thread is its place if it is a message, and Entered is set if no earlier one is open.
+	Thread  *Place   `json:"thread,omitempty"`
+	Entered *Entered `json:"entered,omitempty"`
 	// OutcomeBits is the graph's allowance: see [Outcome].
 	OutcomeBits int `json:"outcome_bits,omitempty"`
 	// SearchAttributes says that the cluster knows Weir's.
@@ -188,6 +197,8 @@ type Turned struct {
 	// PassesVariable that this move gives such a tool a variable.
 	MayPermit      bool `json:"may_permit,omitempty"`
 	PassesVariable bool `json:"passes_variable,omitempty"`
+	// Remembers says that later messages of the run's thread will read this transcript.
+	Remembers bool `json:"remembers,omitempty"`
 	// Calls names the tool of each call, and is empty for a name that is not declared.
 	Calls []string `json:"calls,omitempty"`
 	// Warning is for the operator, in Weir's own words.
