@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/graph/yamlgraph"
+	"github.com/weir/weir/internal/demo/shipped"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/starter"
@@ -86,7 +88,9 @@ func sameVersion(ctx context.Context, c *starter.Client, graphs []graph.Any) err
 			return fmt.Errorf("find the workers of %s: %w", g.Name(), err)
 		}
 		for _, h := range all {
-			if h.fileDigest != spec.Of(g).FileDigest {
+			if h.fileDigest == "" && slices.Contains(shipped.Names(), g.Name()) {
+				return usagef("the name %s is a shipped agent's: give your graph another", g.Name())
+			} else if h.fileDigest != spec.Of(g).FileDigest {
 				return fmt.Errorf("the worker %s hosts another version of %s than the file's: restart that weir dev or weir worker with the file, or leave out -f to run its version", h.name, g.Name())
 			}
 		}
