@@ -29,6 +29,12 @@ const healthTimeout = 3 * time.Second
 //	POST /G/runs/{id}/cancel  scope G:invoke, the caller's own runs
 //	POST /G/runs/{id}/resume  scope agent:resume
 //
+// With the scope G:invoke, a caller also has threads of its own:
+//
+//	POST /G/threads/{name}/messages
+//	GET  /G/threads/{name}
+//	GET  /G/threads
+//
 // Two routes need no token: GET /openapi.json describes the API, and
 // GET /healthz says whether the store and Temporal answer.
 func Handler(config Config, graphs ...graph.Any) (http.Handler, error) {

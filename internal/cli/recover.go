@@ -105,20 +105,27 @@ func (a *app) acknowledge(ctx context.Context, c *starter.Client, id, format str
 }
 
 func forgetCommand(a *app) *cobra.Command {
-	var olderThan string
+	var olderThan, thread string
 	var age time.Duration
 	cmd := &cobra.Command{
-		Use:   "forget RUN | --older-than AGE",
+		Use:   "forget RUN | --thread THREAD | --older-than AGE",
 		Short: "Erase the content of runs that have ended; their steps and audit records stay",
 		Long: `Erase from the store the input, transcripts, arguments and results of runs that
 have ended. Their steps and audit records stay, and so may public values of up to
 1 KiB, which Temporal's history holds too. A run of a graph that they called is a
-run of its own, and has to be forgotten separately.`,
+run of its own, and has to be forgotten separately. A thread is erased only whole.`,
 		Example: `  weir forget trip-1
+  weir forget --thread lisbon
   weir forget --older-than 30d`,
 		Args:              takes("[RUN]"),
 		ValidArgsFunction: completeRuns(starter.Status.Closed),
 		PreRunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("thread") {
+				if thread == "" || len(args) > 0 || cmd.Flags().Changed("older-than") {
+					return usagef("--thread takes a thread's name or key, and goes with neither a run nor --older-than")
+				}
+				return nil
+			}
 			if cmd.Flags().Changed("older-than") == (len(args) == 1) {
 				return usagef("give either a run or --older-than")
 			}
@@ -129,7 +136,9 @@ run of its own, and has to be forgotten separately.`,
 			return nil
 		},
 		RunE: withClient(func(ctx context.Context, c *starter.Client, ids []string) (err error) {
-			if len(ids) == 1 {
+			if thread != "" {
+				ids, err = forgetThread(ctx, c, thread)
+			} else if len(ids) == 1 {
 				err = c.Forget(ctx, ids[0])
 			} else {
 				ids, err = c.ForgetBefore(ctx, time.Now().Add(-age))
@@ -145,6 +154,7 @@ run of its own, and has to be forgotten separately.`,
 			})
 		}),
 	}
+	cmd.Flags().StringVar(&thread, "thread", "", "the `THREAD` with this name or key, and all its runs")
 	cmd.Flags().StringVar(&olderThan, "older-than", "", "every run that ended longer ago than `AGE`, such as 24h or 30d")
 	return cmd
 }

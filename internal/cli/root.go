@@ -29,7 +29,7 @@ var groups = []struct {
 	{"Write a graph:", []command{initCommand, lockCommand, schemaCommand}},
 	{"Run:", []command{runCommand, devCommand, startCommand}},
 	{"Follow and decide:", []command{
-		runsCommand, showCommand, approvalsCommand, auditCommand, resumeCommand, cancelCommand, forgetCommand,
+		runsCommand, showCommand, threadsCommand, approvalsCommand, auditCommand, resumeCommand, cancelCommand, forgetCommand,
 		decideCommand(true, "approve", "Let a waiting call run, once"), decideCommand(false, "deny", "Refuse a waiting call"),
 	}},
 	{"Examine, without running:", []command{checkCommand, drawCommand, scanCommand}},

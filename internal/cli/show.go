@@ -155,6 +155,11 @@ func (p *printer) report(r report) error {
 	if r.Caller != "" {
 		p.line("Caller   %s", r.Caller)
 	}
+	if r.Queued {
+		p.line("Thread   %s, queued behind an earlier message", r.Thread)
+	} else if r.Thread != "" {
+		p.line("Thread   %s", r.Thread)
+	}
 	p.line("Started  %s", when(r.Started))
 	p.line("Updated  %s", when(r.Updated))
 	p.line("Tokens   %d in, %d out", r.Tokens.Input, r.Tokens.Output)

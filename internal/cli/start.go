@@ -23,9 +23,10 @@ const maxID = 255
 
 // A request is what run and start are asked to start.
 type request struct {
-	files     []string
-	inputFlag string
-	id        string
+	files        []string
+	inputFlag    string
+	id           string
+	thread, busy string
 
 	// loaded are the declarations of the files' graphs.
 	loaded []graph.Any
@@ -37,6 +38,8 @@ func (r *request) addFlags(cmd *cobra.Command) {
 	addFiles(cmd, &r.files)
 	cmd.Flags().StringVar(&r.inputFlag, "input", "", "the graph's input: `JSON`, @FILE, or @- for standard input")
 	cmd.Flags().StringVar(&r.id, "id", "", "the run's `ID`, which can be used only once (default: a random one)")
+	cmd.Flags().StringVar(&r.thread, "thread", "", "make the run the next message of the thread with this `NAME`")
+	cmd.Flags().StringVar(&r.busy, "when-busy", "", "`WHAT` it does if an earlier message has not ended: queue (the default), refuse or cancel")
 	cmd.Args, cmd.ValidArgsFunction = takes("[GRAPH]"), completeGraphs
 }
 
@@ -47,6 +50,9 @@ func (r *request) resolve(ctx context.Context, name string) error {
 	}
 	if err := wire.CheckID(r.id); err != nil && r.id != "" {
 		return usagef("--id %w", err)
+	}
+	if !starter.Busy(r.busy).Valid() || r.busy != "" && r.thread == "" {
+		return usagef("--when-busy goes with --thread, and is queue, refuse or cancel")
 	}
 	loaded, err := load(ctx, r.files, yamlgraph.Offline())
 	if err != nil {
@@ -75,6 +81,9 @@ func (r *request) start(ctx context.Context, c *starter.Client) (string, error) 
 		return "", err
 	}
 	id, err := c.StartJSON(ctx, r.graph, r.input, starter.ID(r.id), func(s *wire.Start) {
+		if r.thread != "" {
+			s.Thread, s.Busy = &r.thread, starter.Busy(r.busy)
+		}
 		if slices.Contains(r.loaded, r.graph) { // The worker that begins the run may not be running yet.
 			s.FileDigest = spec.Of(r.graph).FileDigest
 		}

@@ -88,8 +88,8 @@ func (g *Gateway) Read(ctx context.Context, caller token.Caller, id string, wait
 	} else if len(run.Stalls) > 0 {
 		a.Error = run.Stalls[0].Failure.Message
 	}
-	if run.Output == nil {
-		return a, nil
+	if err := g.placeIn(reading, run, &a); err != nil || run.Output == nil {
+		return a, err
 	}
 	output, err := g.store.Resolve(reading, run.Key, *run.Output)
 	if errors.Is(err, store.ErrNotFound) {
@@ -149,7 +149,7 @@ func refusal(err error) error {
 		return problem.New(http.StatusUnprocessableEntity, err.Error())
 	case errors.Is(err, starter.ErrNotFound):
 		return errNoRun
-	case errors.Is(err, starter.ErrState):
+	case errors.Is(err, starter.ErrState), errors.Is(err, starter.ErrBusy):
 		return problem.New(http.StatusConflict, err.Error())
 	}
 	return err

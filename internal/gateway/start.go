@@ -32,6 +32,9 @@ type Request struct {
 	Key string
 	// Labels is [wire.Labels] as JSON, each time that the caller sent it.
 	Labels []string
+	// Thread, if there is one, names the caller's thread that this is the next message of.
+	Thread string
+	Busy   starter.Busy
 }
 
 // Start starts a run for the caller, and returns its id.
@@ -69,7 +72,12 @@ func (g *Gateway) Start(ctx context.Context, caller token.Caller, r Request) (st
 		}
 	}
 	peer := &wire.Peer{Subject: caller.Subject, Clearance: caller.Clearance, Labels: labels}
-	if _, err := g.client.StartJSON(ctx, g.public, input, starter.ID(id), func(s *wire.Start) { s.Peer = peer }); err != nil && !errors.Is(err, starter.ErrExists) {
+	options := []starter.StartOption{starter.ID(id), starter.WhenBusy(r.Busy), func(s *wire.Start) { s.Peer = peer }}
+	if r.Thread != "" {
+		options = append(options, starter.InThread(r.Thread))
+	}
+	// The runs that a message cancels are cancelled by its caller.
+	if _, err := g.client.StartJSON(wire.WithSubject(ctx, caller.Subject), g.public, input, options...); err != nil && !errors.Is(err, starter.ErrExists) {
 		return "", refusal(err)
 	}
 	// An earlier request with this key may have started the run and not yet listed it in the store.
@@ -94,7 +102,11 @@ func (g *Gateway) digest(id string, r Request) string {
 		}
 		input, _ = json.Marshal(fields) // It has just been decoded.
 	}
-	return wire.Digest(id, cmp.Or(r.Labels...), string(input))
+	parts := []string{id, cmp.Or(r.Labels...), string(input)}
+	if r.Thread != "" {
+		parts = append(parts, r.Thread)
+	}
+	return wire.Digest(parts...)
 }
 
 // readLabels returns what the caller says of its input, or nil if it says

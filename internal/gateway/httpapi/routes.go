@@ -48,6 +48,9 @@ func New(gateways []*gateway.Gateway, verifier *token.Verifier, health http.Hand
 			handle(method, "/"+name+path, verifier.Require(name, scope, a.handler(serve)))
 		}
 		route("POST", "/invoke", name+":invoke", a.invoke)
+		route("POST", "/threads/{thread}/messages", name+":invoke", a.invoke)
+		route("GET", "/threads/{thread}", name+":invoke", a.thread)
+		route("GET", "/threads", name+":invoke", a.threads)
 		route("GET", "/runs/{id}", name+":invoke", a.get)
 		route("POST", "/runs/{id}/cancel", name+":invoke", a.cancel)
 		route("POST", "/runs/{id}/resume", resumeScope, a.resume)
@@ -66,7 +69,10 @@ func (a api) invoke(w http.ResponseWriter, r *http.Request, caller token.Caller)
 		return err
 	}
 	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
-	id, err := a.Start(ctx, caller, gateway.Request{Input: body, Key: r.Header.Get("Idempotency-Key"), Labels: r.Header.Values(wire.LabelsHeader)})
+	id, err := a.Start(ctx, caller, gateway.Request{
+		Input: body, Key: r.Header.Get("Idempotency-Key"), Labels: r.Header.Values(wire.LabelsHeader),
+		Thread: r.PathValue("thread"), Busy: starter.Busy(r.URL.Query().Get("when_busy")),
+	})
 	if err != nil {
 		return err
 	}
