@@ -61,20 +61,26 @@ type Record struct {
 	// Context is the label of what decided on the call, and Label adds its arguments'.
 	Context, Label security.Label
 	Violations     []security.Violation
-	// Outcome is allowed, waived, blocked, approved, denied, expired, dry_run or withdrawn.
+	// Outcome is allowed, waived, permitted, blocked, approved, denied, expired, dry_run, withdrawn or invalid.
 	Outcome string
 }
 
 // Approve approves the oldest pending call of a tool, and goes on with the run.
 func (r *Result[Out]) Approve(tool string) *Result[Out] {
 	r.t.Helper()
-	return r.decide(tool, true)
+	return r.decide(tool, true, "")
 }
 
 // Deny denies the oldest pending call of a tool, and goes on with the run.
 func (r *Result[Out]) Deny(tool string) *Result[Out] {
 	r.t.Helper()
-	return r.decide(tool, false)
+	return r.decide(tool, false, "")
+}
+
+// DenyBecause is [Result.Deny] with a reason for the agent.
+func (r *Result[Out]) DenyBecause(tool, reason string) *Result[Out] {
+	r.t.Helper()
+	return r.decide(tool, false, reason)
 }
 
 // DenyAll goes on with the run, and denies every call that asks.
@@ -100,14 +106,14 @@ func (r *Result[Out]) Cancel() *Result[Out] {
 	return r.settle()
 }
 
-func (r *Result[Out]) decide(tool string, approve bool) *Result[Out] {
+func (r *Result[Out]) decide(tool string, approve bool, reason string) *Result[Out] {
 	r.t.Helper()
 	pending := r.run.Approvals()
 	i := slices.IndexFunc(pending, func(a wire.Approval) bool { return a.Tool == tool })
 	if i < 0 {
 		r.t.Fatalf("no call of %s waits for a person\n%s", tool, r)
 	}
-	r.run.Decide(wire.Decision{ID: pending[i].ID, Approve: &approve, By: r.t.Name()})
+	r.run.Decide(wire.Decision{ID: pending[i].ID, Approve: &approve, By: r.t.Name(), Reason: reason})
 	return r.settle()
 }
 

@@ -49,6 +49,12 @@ func (r *Result[Out]) WantBlocked(tool string, kinds ...security.Kind) *Result[O
 	return r.want(r.decided(tool, kinds, wire.Blocked), tool, "want a call of %s to have been blocked%s", tool, because(kinds))
 }
 
+// WantPermitted fails the test unless a [Permit] let a call of the tool run, which would otherwise not have.
+func (r *Result[Out]) WantPermitted(tool string) *Result[Out] {
+	r.t.Helper()
+	return r.want(r.decided(tool, nil, wire.Permitted), tool, "want a permit to have let a call of %s run", tool)
+}
+
 // want also fails for a misspelt tool, of which anything negative would be true.
 func (r *Result[Out]) want(ok bool, tool, format string, args ...any) *Result[Out] {
 	r.t.Helper()

@@ -22,6 +22,7 @@ import (
 
 	"github.com/weir/weir/activities"
 	"github.com/weir/weir/graph"
+	"github.com/weir/weir/internal/engine/permit"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/inproc"
 	"github.com/weir/weir/internal/store"
@@ -40,7 +41,7 @@ func Run[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Mod
 		if model == nil {
 			t.Fatalf("weirtest: the agent %s needs a model: give Run a Script, or Hostile", n.Name)
 		}
-		return r.provider(model, n, quarantined)
+		return r.provider(permitting{model, options}, n, quarantined)
 	})
 	r.must(err)
 	for _, o := range options {
@@ -87,14 +88,17 @@ func double(g *spec.Graph, model func(n *spec.Node, quarantined bool) *spec.Mode
 }
 
 // An Option changes how [Run] runs a graph.
-type Option struct{ apply func(*spec.Graph) error }
+type Option struct {
+	apply  func(*spec.Graph) error
+	permit *permit.Permit
+}
 
 // Stub has fn stand in for a tool or a peer graph, whose declarations still
 // hold. A stubbed tool's compensation does nothing. A stubbed peer says that its
 // answer is trusted and public, but for the parts that fn labels with
 // [graph.Raise]; as ever, only [graph.TrustLabels] believes that.
 func Stub[In, Out any](name string, fn func(context.Context, In) (Out, error)) Option {
-	return Option{func(g *spec.Graph) error {
+	return Option{apply: func(g *spec.Graph) error {
 		tool, err := toolOf(g, name)
 		if err != nil {
 			return err
