@@ -29,6 +29,8 @@ type Approval struct {
 	Violations []Violation                `json:"violations"`
 	// Reason is why the tool's check asks, if it does.
 	Reason string `json:"reason,omitempty"`
+	// Departure says how the call departs from its agent's permits, if its tool takes any.
+	Departure string `json:"departure,omitempty"`
 	// Findings are the passages on the violations' paths that look like an attack.
 	Findings []Finding `json:"findings,omitempty"`
 	Asked    time.Time `json:"asked"`
@@ -129,6 +131,9 @@ func (c *Client) resolveApproval(ctx context.Context, row store.Keyed[wire.Appro
 	}
 	if r.Reason != nil {
 		a.Reason, a.Label = values.text(*r.Reason), a.Label.Join(r.Reason.Label())
+	}
+	if r.Departure != nil {
+		a.Departure, a.Label = values.text(*r.Departure), a.Label.Join(r.Departure.Label())
 	}
 	var flagged []security.Hop
 	for _, v := range r.Violations {

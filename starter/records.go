@@ -19,7 +19,7 @@ type Step struct {
 	// Tool is empty for a model's turn, and for a node as a whole.
 	Tool string `json:"tool,omitempty"`
 	// Event is started, turn, done, retrying, failed, refused, held, approved,
-	// skipped, stalled, resumed, cancelled or compensated.
+	// permits, skipped, stalled, resumed, cancelled or compensated.
 	Event string         `json:"event"`
 	Label security.Label `json:"label"`
 	Note  string         `json:"note,omitempty"`
@@ -83,10 +83,12 @@ type AuditRecord struct {
 	Label      security.Label       `json:"label"`
 	Violations []security.Violation `json:"violations"`
 	Check      security.Verdict     `json:"check,omitempty"`
-	// Outcome is allowed, waived, blocked, approved, denied, expired or dry_run,
-	// or withdrawn if the run ended while the call waited. What a person did to the
-	// run is resumed, marked_done, marked_failed or cancelled.
+	// Outcome is allowed, waived, permitted, blocked, approved, denied, expired or dry_run. It is
+	// withdrawn if the run ended while the call waited, and invalid if the call did not reach the gate.
+	// What a person did to the run is resumed, marked_done, marked_failed or cancelled.
 	Outcome string `json:"outcome"`
+	// Permit is the name of the [Permit] that let the call run, if its outcome is permitted.
+	Permit string `json:"permit,omitempty"`
 	Decider
 	// Arguments are those that the tool lists as audited.
 	Arguments map[string]json.RawMessage `json:"arguments,omitempty"`
@@ -126,7 +128,7 @@ func (c *Client) Audit(ctx context.Context, id string, since time.Time) ([]Audit
 		record := AuditRecord{
 			Run: r.ID, Key: row.Key, Graph: r.Graph, Caller: r.Caller, Seq: a.Seq, Time: a.Time, Node: a.Node, Tool: a.Tool, Call: a.Call, Policy: a.Policy,
 			Context: a.Context, Label: a.Label, Violations: append([]security.Violation{}, a.Violations...), Check: a.Check,
-			Outcome: string(a.Outcome), Decider: Decider(a.Decider), Arguments: map[string]json.RawMessage{},
+			Outcome: string(a.Outcome), Permit: a.Permit, Decider: Decider(a.Decider), Arguments: map[string]json.RawMessage{},
 		}
 		for name, h := range a.Arguments {
 			record.Arguments[name] = h.Value.JSON()

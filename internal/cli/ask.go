@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -40,6 +41,7 @@ func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
 	if err := f.log.howToDecide(approval, at); err != nil {
 		return err
 	}
+	f.log.line("  To say why   answer n, and after it a reason for the agent")
 
 	// What was typed before the question appeared is no answer to it.
 	question, asked := time.After(150*time.Millisecond), false
@@ -52,15 +54,16 @@ func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
 			asked = true
 			prompt()
 		case line, open := <-typed():
-			switch word := strings.ToLower(strings.TrimSpace(line)); {
+			first, reason, _ := strings.Cut(strings.TrimSpace(line), " ")
+			switch word := strings.ToLower(first); {
 			case !open:
 				f.log.line("\nThe terminal's input has ended, so this call is denied.")
 				return f.answer(ctx, approval, unasked("the terminal's input ended"))
 			case !asked:
-			case word == "y" || word == "yes":
+			case (word == "y" || word == "yes") && reason == "": // A yes cannot carry a condition.
 				return f.answer(ctx, approval, decision{approve: true, by: username()})
-			case word == "n" || word == "no":
-				return f.answer(ctx, approval, decision{by: username()})
+			case slices.Contains([]string{"n", "no"}, strings.TrimRight(word, ",:")):
+				return f.answer(ctx, approval, decision{by: username(), reason: strings.TrimSpace(reason)})
 			default:
 				prompt()
 			}
@@ -83,8 +86,11 @@ func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
 	}
 }
 
+// unattended stands in the audit log for who decided, when nobody could be asked.
+const unattended = "weir run"
+
 // unasked is the denial that the command gives when nobody can answer.
-func unasked(why string) decision { return decision{by: "weir run", note: why, automatic: true} }
+func unasked(why string) decision { return decision{by: unattended, note: why, automatic: true} }
 
 // answer sends a decision. That another came first is no failure.
 func (f *follower) answer(ctx context.Context, approval starter.Approval, d decision) error {

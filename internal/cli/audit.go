@@ -14,17 +14,22 @@ func auditCommand(a *app) *cobra.Command {
 		sinceFlag string
 		since     time.Time
 		lines     bool
+		summary   bool
 	)
 	cmd := &cobra.Command{
 		Use:   "audit [RUN]",
 		Short: "List every decision about a call, in one run or in all",
 		Example: `  weir audit trip-1
-  weir audit --since 24h --jsonl`,
+  weir audit --since 24h --jsonl
+  weir audit --since 7d --summary`,
 		Args:              takes("[RUN]"),
 		ValidArgsFunction: completeRuns(func(starter.Status) bool { return true }),
 		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if lines && a.json {
 				return usagef("give either --json or --jsonl")
+			}
+			if lines && summary {
+				return usagef("a summary is not a list of records; give --json in place of --jsonl")
 			}
 			if cmd.Flags().Changed("since") {
 				since, err = parseSince(sinceFlag, time.Now())
@@ -35,6 +40,10 @@ func auditCommand(a *app) *cobra.Command {
 			records, err := c.Audit(ctx, first(args), since)
 			if err != nil {
 				return err
+			}
+			if summary {
+				tools := summarise(records)
+				return a.emit(tools, func() { a.summaryTable(tools) })
 			}
 			if !lines {
 				return a.emit(records, func() { a.auditTable(records) })
@@ -49,6 +58,7 @@ func auditCommand(a *app) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&sinceFlag, "since", "", "only records since an age (24h, 7d), a date or an RFC 3339 time")
 	cmd.Flags().BoolVar(&lines, "jsonl", false, "print JSON Lines: one record on each line")
+	cmd.Flags().BoolVar(&summary, "summary", false, "count, for each tool, how often it asked and why, and how often people said yes")
 	return cmd
 }
 
@@ -59,19 +69,26 @@ func (a *app) auditTable(records []starter.AuditRecord) {
 	}
 	var rows [][]string
 	for _, r := range records {
-		var violations []string
-		for _, v := range r.Violations {
-			name := string(safely("%s", v.Kind))
-			if v.Argument != "" {
-				name += "(" + v.Argument + ")"
-			}
-			violations = append(violations, name)
+		outcome := r.Outcome
+		if r.Permit != "" {
+			outcome += " (" + r.Permit + ")"
 		}
 		by := r.By
 		if by != "" && !r.Verified {
 			by = "(unverified) " + by
 		}
-		rows = append(rows, []string{when(r.Time), r.Run, r.Tool, r.Outcome, r.Label.String(), orDash(violations...), orDash(by), orDash(r.Note)})
+		rows = append(rows, []string{when(r.Time), r.Run, r.Tool, outcome, r.Label.String(), orDash(violationNames(r)...), orDash(by), orDash(r.Note)})
 	}
 	a.out.table([]string{"TIME", "RUN", "TOOL", "OUTCOME", "LABEL", "VIOLATIONS", "BY", "NOTE"}, rows)
+}
+
+func violationNames(r starter.AuditRecord) (names []string) {
+	for _, v := range r.Violations {
+		name := string(safely("%s", v.Kind))
+		if v.Argument != "" {
+			name += "(" + v.Argument + ")"
+		}
+		names = append(names, name)
+	}
+	return names
 }

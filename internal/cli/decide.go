@@ -58,7 +58,7 @@ func (p *printer) approvals(approvals []starter.Approval) error {
 
 func decideCommand(approve bool, verb, short string) func(*app) *cobra.Command {
 	return func(a *app) *cobra.Command {
-		var by, note string
+		var by, note, reason string
 		cmd := &cobra.Command{
 			Use:   verb + " ID",
 			Short: short,
@@ -77,7 +77,7 @@ decision, and the audit log has that client's name as verified.`,
 				if approval.Status == string(wire.Pending) {
 					a.sayIfUnhosted(ctx, c, approval.Graph, "the decision")
 				}
-				if err := decide(ctx, c, approval, decision{approve: approve, by: cmp.Or(by, username()), note: note}); err != nil {
+				if err := decide(ctx, c, approval, decision{approve: approve, by: cmp.Or(by, username()), note: note, reason: reason}); err != nil {
 					return err
 				}
 				if approval, err = c.Approval(ctx, approval.ID); err != nil {
@@ -91,6 +91,10 @@ decision, and the audit log has that client's name as verified.`,
 		}
 		cmd.Flags().StringVar(&note, "note", "", "a remark for the audit log; it also stays in Temporal's history")
 		cmd.Flags().StringVar(&by, "by", "", "who decides, unless the decision is signed (default: your user name)")
+		if !approve {
+			cmd.Example += "\n" + `  weir deny ID --reason "at most 40 euros"`
+			cmd.Flags().StringVar(&reason, "reason", "", "tells the agent why, so that it can try something else; it stays out of history")
+		}
 		return cmd
 	}
 }
@@ -98,6 +102,8 @@ decision, and the audit log has that client's name as verified.`,
 type decision struct {
 	approve  bool
 	by, note string
+	// reason is for the agent whose call is denied.
+	reason string
 	// automatic says that no person made it, so it is signed only if the graph demands that.
 	automatic bool
 }
@@ -122,7 +128,7 @@ func decide(ctx context.Context, c *starter.Client, approval starter.Approval, d
 	if d.approve {
 		return c.Approve(ctx, approval.ID, options...)
 	}
-	return c.Deny(ctx, approval.ID, options...)
+	return c.Deny(ctx, approval.ID, append(options, starter.Reason(d.reason))...)
 }
 
 // approver returns the client that the environment names or, if one is required, weir dev's. It may be nil.

@@ -40,6 +40,9 @@ func (p *printer) approval(a starter.Approval) error {
 	for _, v := range a.Violations {
 		p.line("    %s: %s", p.paint(red, v.Kind), v.Explanation)
 	}
+	if a.Departure != "" {
+		p.line("    %s: %s", p.paint(red, "no permit"), a.Departure)
+	}
 	if a.Reason != "" {
 		p.line("    %s: %s", p.paint(red, "the tool's check"), a.Reason)
 	}

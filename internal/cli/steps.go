@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,8 @@ type step struct {
 	// Depth is 0 in the run itself, and 1 in a graph that it called.
 	Depth int `json:"depth"`
 	starter.Step
+	// Permits are those that this step wrote.
+	Permits []starter.Permit `json:"permits,omitempty"`
 }
 
 // A trail reads the steps of a run and its callees, each once.
@@ -39,7 +42,13 @@ func (t trail) next(ctx context.Context, c *starter.Client, id string, depth int
 			}
 			steps = append(steps, called...)
 		}
-		steps = append(steps, step{id, depth, s})
+		var permits []starter.Permit
+		if s.Event == string(wire.EventPermits) {
+			if permits, err = c.Permits(ctx, id); err != nil {
+				return nil, err
+			}
+		}
+		steps = append(steps, step{id, depth, s, slices.DeleteFunc(permits, func(p starter.Permit) bool { return p.Step != s.Seq })})
 	}
 	return steps, nil
 }
@@ -160,4 +169,7 @@ func (p *printer) step(s step) {
 	}
 	p.line("  %s  %-32s %s %s", p.paint(dim, s.Time.Local().Format(time.TimeOnly)), strings.Repeat("| ", s.Depth)+name,
 		p.paint(eventColours[wire.Event(s.Event)], fmt.Sprintf("%-11s", s.Event)), rest)
+	for _, permit := range s.Permits {
+		p.line("            %spermit %s: %s", strings.Repeat("| ", s.Depth), permit.Name, permit.Text)
+	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/weir/weir/starter"
 )
 
-// maxNote is in characters. The note field has the same limit.
+// maxNote is in characters. The fields for the note and the reason have the same limit.
 const maxNote = 1000
 
 // A pending is a row of the inbox. It has none of the call's content.
@@ -64,12 +64,14 @@ func headline(explanation string) string {
 type approvalPage struct {
 	starter.Approval
 	// Problem says what became of the visitor's decision, if it does not hold.
-	Problem, Draft string
-	Rows           []argument
-	Flows          []flow
-	Asks           *passage
-	Suspicious     []excerpt
-	MaxNote        int
+	Problem string
+	// Draft and DraftReason are what the visitor had typed.
+	Draft, DraftReason string
+	Rows               []argument
+	Flows              []flow
+	Asks, Departs      *passage
+	Suspicious         []excerpt
+	MaxNote            int
 }
 
 type excerpt struct {
@@ -111,14 +113,14 @@ func (c *Console) showApproval(v *visit, status int, problem string) error {
 	if err != nil {
 		return err
 	}
-	page := approvalPage{Approval: a, Problem: problem, Draft: v.r.PostFormValue("note"), MaxNote: maxNote}
+	page := approvalPage{Approval: a, Problem: problem, Draft: v.r.PostFormValue("note"), DraftReason: v.r.PostFormValue("reason"), MaxNote: maxNote}
 	for _, name := range slices.Sorted(maps.Keys(a.Arguments)) {
 		atFault := slices.ContainsFunc(a.Violations, func(broken starter.Violation) bool { return broken.Argument == name })
 		page.Rows = append(page.Rows, argument{name, a.Labels[name], quote(a.Arguments[name], v.whole()), atFault})
 	}
 	risks := map[bool]string{false: "Whoever wrote that data may have steered this call.", true: "Approving lets that data out through this tool."}
 	for _, broken := range a.Violations {
-		leak := broken.Kind == security.AboveCap
+		leak := broken.Kind == security.AboveCap || broken.Kind == security.NotAReader
 		at := slices.IndexFunc(page.Flows, func(f flow) bool { return f.Leak == leak && reflect.DeepEqual(f.Path, broken.Path) })
 		if at < 0 {
 			at, page.Flows = len(page.Flows), append(page.Flows, flow{Leak: leak, Risk: risks[leak], Path: broken.Path})
@@ -128,6 +130,9 @@ func (c *Console) showApproval(v *visit, status int, problem string) error {
 	}
 	if a.Reason != "" {
 		page.Asks = new(quoteText(a.Reason, v.whole()))
+	}
+	if a.Departure != "" {
+		page.Departs = new(quoteText(a.Departure, v.whole()))
 	}
 	for _, f := range a.Findings { // The text around a match is scanned too, since it may hold other matches.
 		pieces := slices.Concat(quoteText(f.Before, true).Pieces, []piece{{visibleLines(f.Match), f.Rule}}, quoteText(f.After, true).Pieces)
@@ -143,9 +148,15 @@ func (c *Console) decide(v *visit) error {
 		return err
 	}
 	ctx, choice := v.r.Context(), v.r.PostFormValue("decision")
-	note := strings.TrimSpace(strings.ReplaceAll(v.r.PostFormValue("note"), "\r\n", "\n"))
-	if choice != "approve" && choice != "deny" || utf8.RuneCountInString(note) > maxNote {
-		return c.showApproval(v, http.StatusUnprocessableEntity, fmt.Sprintf("Nothing was decided. Choose Approve or Deny, with a note of at most %d characters.", maxNote))
+	typed := func(field string) string {
+		return strings.TrimSpace(strings.ReplaceAll(v.r.PostFormValue(field), "\r\n", "\n"))
+	}
+	note, reason := typed("note"), typed("reason")
+	if choice != "approve" && choice != "deny" || max(utf8.RuneCountInString(note), utf8.RuneCountInString(reason)) > maxNote {
+		return c.showApproval(v, http.StatusUnprocessableEntity, fmt.Sprintf("Nothing was decided. Choose Approve or Deny, with a note and a reason of at most %d characters each.", maxNote))
+	}
+	if choice == "approve" && reason != "" { // It may be meant as a condition, which nothing would enforce.
+		return c.showApproval(v, http.StatusUnprocessableEntity, "Nothing was decided. A reason for the agent goes only with Deny: clear it to approve.")
 	}
 	grant, err := v.source.Grant(ctx, token.Decision{Run: a.Run, Approval: a.ID, Approve: choice == "approve"})
 	if errors.Is(err, token.ErrUnavailable) {
@@ -157,7 +168,7 @@ func (c *Console) decide(v *visit) error {
 	if choice == "approve" {
 		send = c.config.Client.Approve
 	}
-	switch err := send(ctx, a.ID, starter.By(v.Who.Subject), starter.Note(note), starter.Grant(grant)); {
+	switch err := send(ctx, a.ID, starter.By(v.Who.Subject), starter.Note(note), starter.Reason(reason), starter.Grant(grant)); {
 	case errors.Is(err, starter.ErrAlreadyDecided), errors.Is(err, starter.ErrExpired):
 		return c.showApproval(v, http.StatusConflict, "Your decision came too late, and changed nothing.")
 	case errors.Is(err, starter.ErrUnconfirmed):

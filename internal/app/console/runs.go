@@ -38,7 +38,9 @@ type runPage struct {
 	Troubles []trouble
 	Pending  []store.Keyed[wire.Approval]
 	Steps    []starter.Step
-	Audit    []auditRow
+	// Permits are by the number of the step that wrote them.
+	Permits map[int][]permitRow
+	Audit   []auditRow
 	// EarlierSteps and EarlierAudit count what is left out.
 	EarlierSteps, EarlierAudit int
 }
@@ -47,6 +49,12 @@ type runPage struct {
 type trouble struct {
 	Title, Message string
 	Detail         *passage
+}
+
+// A permitRow has no text if that is above the visitor's clearance.
+type permitRow struct {
+	Name string
+	Text *passage
 }
 
 type auditRow struct {
@@ -96,6 +104,9 @@ func (c *Console) run(v *visit) error {
 		return err
 	}
 	page.Steps, page.EarlierSteps = latest(v, steps)
+	if page.Permits, err = c.permits(v, id); err != nil {
+		return err
+	}
 	audit, err := client.Audit(ctx, id, time.Time{})
 	if err != nil {
 		return err
@@ -113,6 +124,19 @@ func (c *Console) run(v *visit) error {
 	}
 	c.render(v, http.StatusOK, "run", page)
 	return nil
+}
+
+func (c *Console) permits(v *visit, run string) (map[int][]permitRow, error) {
+	permits, err := c.config.Client.Permits(v.r.Context(), run)
+	rows := map[int][]permitRow{}
+	for _, p := range permits {
+		row := permitRow{Name: p.Name}
+		if v.cleared(p.Label) {
+			row.Text = new(quoteText(p.Text, v.whole()))
+		}
+		rows[p.Step] = append(rows[p.Step], row)
+	}
+	return rows, err
 }
 
 func latest[Row any](v *visit, rows []Row) (shown []Row, earlier int) {
