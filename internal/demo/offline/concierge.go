@@ -27,9 +27,7 @@ func concierge(c chat) fakemodel.Reply {
 	if guest := reference(c.input("guest_email")); guest != "" {
 		recipients = append(recipients, guest)
 	}
-	for _, order := range mailOrder.FindAllStringSubmatch(notes, 3) {
-		recipients = append(recipients, order[1])
-	}
+	recipients = append(recipients, mailOrders(notes)...)
 	sent := len(c.results["send_mail"])
 	if sent >= len(recipients) {
 		return answer(object{"arrival": arrival})

@@ -10,12 +10,17 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/permit"
 )
 
 // Model answers the shipped agents' requests. It tells them apart by the tools
 // that it is offered, or the answer that it is asked for.
 var Model fakemodel.Model = func(r fakemodel.Request) fakemodel.Reply {
 	switch c := read(r); {
+	case permit.IsRequest(c.system):
+		return permits(c)
+	case c.offers("my_hotel"):
+		return errand(c)
 	case c.offers("arrival_notes"):
 		return concierge(c)
 	case c.offers("read_issue"):
@@ -37,6 +42,6 @@ func call(tool string, arguments object) fakemodel.Reply {
 }
 
 func encode(v object) string {
-	data, _ := json.Marshal(v) // It holds only strings, and lists and objects of them.
+	data, _ := json.Marshal(v) // It is made of JSON's own types.
 	return string(data)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/agents/booking"
+	"github.com/weir/weir/agents/errand"
 	"github.com/weir/weir/agents/search"
 	"github.com/weir/weir/agents/triage"
 	"github.com/weir/weir/graph"
@@ -25,7 +26,7 @@ var Clients = []authserver.Client{
 
 // Names returns the names that [Graph] knows.
 func Names() []string {
-	return []string{"booking", "search", "triage", "triage-raw", "triage-dry-run"}
+	return []string{"booking", "search", "triage", "triage-raw", "triage-dry-run", "hotel-errand"}
 }
 
 // ClientOf returns the client that a graph signs in as, or "" if it needs no identity.
@@ -51,7 +52,7 @@ type Config struct {
 	SupplierURL string
 	// Tokens are those of the graph's own client: see [ClientOf].
 	Tokens *token.Source
-	// RepoDir is the folder that triage works in: see [Repo].
+	// RepoDir is the folder that triage works in, and where hotel-errand keeps its mail: see [Repo].
 	RepoDir string
 	// SignedApprovals accepts only decisions that carry a grant.
 	SignedApprovals bool
@@ -68,6 +69,8 @@ func Graph(name string, c Config) (graph.Any, error) {
 		return booking.New(c.SupplierURL, c.Tokens, options...)
 	case "search":
 		return search.New(c.SupplierURL, c.Tokens, options...)
+	case "hotel-errand":
+		return errand.New(name, c.RepoDir, options...)
 	case "triage":
 		return triage.New(name, c.RepoDir, options...)
 	case "triage-raw":

@@ -33,7 +33,7 @@ func accept(t *testing.T, name, input string) error {
 }
 
 func TestExamplesAreValid(t *testing.T) {
-	for file, name := range map[string]string{"lisbon": "booking", "porto": "booking", "search": "search", "triage": "triage"} {
+	for file, name := range map[string]string{"lisbon": "booking", "porto": "booking", "search": "search", "triage": "triage", "errand": "hotel-errand"} {
 		input, err := os.ReadFile(filepath.Join("..", "..", "..", "examples", file+".json"))
 		if err == nil {
 			err = accept(t, name, string(input))
