@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/weir/weir/graph"
@@ -39,7 +40,7 @@ type Refund struct {
 }
 
 // cents stands in for your database: what each customer paid for each order.
-var cents = map[string]map[string]int{"c-1": {"kettle": 2900, "sofa": 89900}}
+var cents = map[string]map[string]int{"c-1": {"kettle": 2900, "lamp": 3500, "sofa": 89900}}
 
 func listOrders(_ context.Context, w Whose) (map[string]int, error) { return cents[w.Customer], nil }
 
@@ -48,14 +49,21 @@ func pay(ctx context.Context, r Refund) (string, error) {
 	return "refunded", nil
 }
 
-func refundable(_ context.Context, r Refund) (graph.Verdict, error) {
-	switch paid, theirs := cents[r.Customer][r.Order]; {
-	case !theirs:
-		return graph.Deny("this customer has no such order"), nil
-	case paid > 5000:
-		return graph.Ask("the refund is over 50"), nil
+func refundable(ctx context.Context, r Refund) (graph.Verdict, error) {
+	earlier, err := graph.EarlierCalls[Refund](ctx)
+	total, theirs := cents[r.Customer][r.Order]
+	for _, e := range earlier {
+		total += cents[e.Customer][e.Order]
 	}
-	return graph.Allow(), nil
+	switch {
+	case !theirs:
+		return graph.Deny("this customer has no such order"), err
+	case slices.Contains(earlier, r):
+		return graph.Deny("this order has been refunded"), err
+	case total > 5000:
+		return graph.Ask("the refunds are over 50 in all"), err
+	}
+	return graph.Allow(), err
 }
 
 func support() (*graph.Graph[Ticket, Outcome], error) {
@@ -65,7 +73,7 @@ func support() (*graph.Graph[Ticket, Outcome], error) {
 		graph.AcceptsUntrusted(), graph.Idempotent())
 	refund := graph.Tool("refund", "Refund one order in full.", pay, mine,
 		graph.Returns(security.Trusted, security.Private), graph.Cap(security.Private),
-		graph.Check(refundable), graph.Audited("order"))
+		graph.Check(refundable), graph.CheckReadsCalls(), graph.Audited("order"))
 	return graph.New[Ticket, Outcome]("support", graph.Input(security.Trusted),
 		graph.Agent("agent", "Help the customer. Refund an order if it arrived broken.",
 			orders, refund, graph.AutoHide(false), graph.Answer[Outcome]()))

@@ -31,9 +31,7 @@ func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
 	g := b.graph
 	g.Security, g.Limits = spec.Security(f.Security), spec.Limits(f.Limits)
 	g.Input = spec.Input{Integrity: &f.Input.Integrity, Confidentiality: f.Input.Confidentiality, Schema: f.Input.Schema, Marks: b.marks("input", f.Input.Labels)}
-	for i, path := range f.Input.Scan {
-		g.Input.Scan = append(g.Input.Scan, b.path(join("input.scan", strconv.Itoa(i)), path))
-	}
+	g.Input.Scan, g.Input.Readers = b.pathList("input.scan", f.Input.Scan), b.readers("input", f.Input.Readers, f.Input.Labels)
 	inFileOrder := func(x, y string) int { return cmp.Compare(r.index[join("nodes", x)], r.index[join("nodes", y)]) }
 	names := slices.SortedFunc(maps.Keys(f.Nodes), inFileOrder)
 	roots := append([]string{spec.InputRoot, "error"}, names...)
@@ -93,10 +91,12 @@ func (b *builder) marks(at string, labels map[string]label) []spec.Mark {
 	var marks []spec.Mark
 	for _, path := range sorted(labels) {
 		l, at := labels[path], join(at, "labels", path)
-		if l == (label{}) && !b.faulty(at) {
+		m := spec.Mark{Path: b.path(at, path), Label: security.NewLabel(l.Integrity, l.Confidentiality), Hidden: l.Hidden}
+		if m.Label != (security.Label{}) || m.Hidden {
+			marks = append(marks, m)
+		} else if l.Readers == nil && !b.faulty(at) {
 			b.at(at, "a field's label can only be higher than the whole's, so this one does nothing; label the other fields instead")
 		}
-		marks = append(marks, spec.Mark{Path: b.path(at, path), Label: security.NewLabel(l.Integrity, l.Confidentiality), Hidden: l.Hidden})
 	}
 	return marks
 }

@@ -89,7 +89,7 @@ func TestEachFaultIsNamedOnceOnItsLine(t *testing.T) {
 		{"idempotent: true", "idempotent: maybe", `:9: .*true or false`},
 		{"idempotent: true", "check:", `:9: .*no value`},
 		{"idempotent: true", "check: args.v < 5", `:9: .*must give allow\(\)`},
-		{"idempotent: true", "check: 'input.v ? allow() : allow()'", `:9: .*no "input" to read`},
+		{"idempotent: true", "check: 'inpt.v ? allow() : allow()'", `:9: .*no "inpt" to read`},
 		{"idempotent: true", "attempts: 3", `:7: .*only an idempotent tool`},
 		{"idempotent: true", "compensate: {name: u, input: {a: input.a}}", `:9: .*only args and result`},
 		{"tool: t", "tool: tt", `:12: .*did you mean "t"`},

@@ -32,6 +32,7 @@ type input struct {
 	Confidentiality security.Confidentiality `json:"confidentiality,omitempty" jsonschema:"The default is public."`
 	Schema          *spec.Schema             `json:"schema,omitempty" jsonschema:"A JSON Schema. Without one, any JSON is accepted."`
 	Labels          map[string]label         `json:"labels,omitempty" jsonschema:"Higher labels for fields, by path, such as mails.*.body."`
+	Readers         []string                 `json:"readers,omitempty" jsonschema:"Paths to the names of those who may read all of it."`
 	Scan            []string                 `json:"scan,omitempty" jsonschema:"Paths of the fields in which an injection refuses the run."`
 }
 
@@ -39,6 +40,7 @@ type label struct {
 	Integrity       security.Integrity       `json:"integrity,omitempty"`
 	Confidentiality security.Confidentiality `json:"confidentiality,omitempty"`
 	Hidden          bool                     `json:"hidden,omitempty" jsonschema:"A model gets only a reference, even with hiding off."`
+	Readers         []string                 `json:"readers,omitempty" jsonschema:"Paths to the names of those who may read this part: from the part itself, or from input."`
 }
 
 type settings struct {
@@ -131,6 +133,8 @@ type tool struct {
 	SourceIntegrity *security.Integrity       `json:"source_integrity,omitempty" jsonschema:"The integrity of its results."`
 	Confidentiality *security.Confidentiality `json:"confidentiality,omitempty" jsonschema:"The confidentiality of its results."`
 	Labels          map[string]label          `json:"labels,omitempty" jsonschema:"Higher labels for parts of its results, by path."`
+	Readers         []string                  `json:"readers,omitempty" jsonschema:"Paths to the names of those who may read a result: from the result itself, or from input."`
+	Choices         []string                  `json:"choices,omitempty" jsonschema:"Paths in its results from which a permit may let a call pick."`
 	Transform       bool                      `json:"transform,omitempty" jsonschema:"Its result comes from its arguments alone."`
 	TrustLabels     bool                      `json:"trust_labels,omitempty" jsonschema:"The labels that it sends are believed."`
 
@@ -139,9 +143,17 @@ type tool struct {
 	Cap                security.Confidentiality `json:"max_allowed_confidentiality,omitempty" jsonschema:"The most that a call may carry or depend on. The default is public."`
 	OnViolation        *security.Mode           `json:"on_violation,omitempty" jsonschema:"A stricter mode than the graph's."`
 	Bind               map[string]selector      `json:"bind,omitempty" jsonschema:"Arguments that come from selectors or CEL, and that a model cannot set."`
-	Check              *string                  `json:"check,omitempty" jsonschema:"CEL over args that gives allow(), ask(reason) or deny(reason)."`
+	Check              *string                  `json:"check,omitempty" jsonschema:"CEL over args, facts, calls, input and earlier nodes that gives allow(), ask(reason), deny(reason) or no_opinion()."`
 	CheckWaivesCap     bool                     `json:"check_waives_confidentiality,omitempty" jsonschema:"The check may also allow a call above the cap."`
 	Audited            []string                 `json:"audited,omitempty" jsonschema:"Arguments that are copied into the audit log."`
+
+	Facts         map[string]selector `json:"facts,omitempty" jsonschema:"Values for its check or its audience that are no arguments, from selectors or CEL."`
+	MaxCalls      int                 `json:"max_calls,omitempty" jsonschema:"The most calls of it in one run."`
+	Audience      []string            `json:"audience,omitempty" jsonschema:"The arguments or facts that say who will receive a call."`
+	AnyReaders    bool                `json:"any_readers,omitempty" jsonschema:"It may receive data whoever its readers are, up to its cap."`
+	Permits       bool                `json:"permits,omitempty" jsonschema:"A call that the trusted request plainly asked for runs unasked, also after untrusted text was read."`
+	Times         int                 `json:"times,omitempty" jsonschema:"The most calls that one permit can allow. The default is 1."`
+	OpenArguments []string            `json:"open_arguments,omitempty" jsonschema:"Arguments in which a permit may allow free text."`
 
 	Idempotent bool          `json:"idempotent,omitempty" jsonschema:"Repeating a call does no harm, so it is retried."`
 	Fast       bool          `json:"fast,omitempty" jsonschema:"It only reads, and returns within moments."`

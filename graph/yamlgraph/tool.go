@@ -28,10 +28,11 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 		OnViolation: t.OnViolation, Binds: b.selectors(join(at, "bind"), t.Bind, b.roots), Audited: t.Audited,
 		Idempotent: t.Idempotent, Fast: t.Fast, Concurrent: t.Concurrent, Attempts: t.Attempts, Timeout: t.Timeout,
 	}
+	b.grants(at, built, t)
 	var checked []spec.Selector
 	if t.Check != nil && !b.faulty(join(at, "check")) {
 		var err error
-		if built.Check, checked, err = expr.Check(*t.Check); err != nil {
+		if checked, err = expr.Check(*t.Check, b.roots, built); err != nil {
 			b.at(join(at, "check"), "%v", err)
 		}
 	}
@@ -84,7 +85,12 @@ func (b *builder) describe(at string, t *spec.Tool, server, name string) {
 
 // placeholder returns a schema with the arguments that the file names for a tool.
 func (b *builder) placeholder(name string, t tool, reads []spec.Selector) *spec.Schema {
-	arguments := slices.Concat(t.UntrustedArguments, t.Audited, sorted(t.Bind))
+	arguments := slices.Concat(t.UntrustedArguments, t.Audited, t.OpenArguments, sorted(t.Bind))
+	for _, name := range t.Audience {
+		if _, isFact := t.Facts[name]; !isFact {
+			arguments = append(arguments, name)
+		}
+	}
 	for _, n := range b.graph.Nodes {
 		if n.Tool == name {
 			arguments = append(arguments, sorted(n.Inputs)...)

@@ -28,6 +28,7 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 		ext.Strings(), ext.Lists(), ext.TwoVarComprehensions(), cel.CrossTypeNumericComparisons(true), cel.ParserExpressionSizeLimit(maxExpression),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 		verdictFunction(security.CheckAllow), verdictFunction(security.CheckAsk, cel.StringType), verdictFunction(security.CheckDeny, cel.StringType),
+		verdictFunction(security.CheckAbstain),
 	}, functions()...)...)
 })
 

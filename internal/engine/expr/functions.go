@@ -34,6 +34,7 @@ func functions() []cel.EnvOption {
 		cel.Function(boundedFunction, cel.Overload(boundedFunction, []*cel.Type{same}, same, cel.UnaryBinding(bounded))),
 		cel.Function("parseJSON", cel.Overload("parseJSON", []*cel.Type{str}, cel.DynType, cel.UnaryBinding(parseJSON))),
 		cel.Function("toJSON", cel.Overload("toJSON", []*cel.Type{cel.DynType}, str, cel.UnaryBinding(toJSON))),
+		cel.Function("sum", cel.Overload("sum", []*cel.Type{cel.ListType(cel.DynType)}, cel.DynType, cel.UnaryBinding(sum))),
 		// These take the place of the library's own, whose results can be as large as the product of their arguments.
 		cel.Function("replace",
 			cel.MemberOverload("string_replace_string_string", []*cel.Type{str, str, str}, str, cel.FunctionBinding(replace)),
@@ -52,6 +53,7 @@ func functionCosts() cel.ProgramOption {
 	return cel.CostTrackerOptions(
 		cost.OverloadTracker("parseJSON", func(args []ref.Val, _ ref.Val) *uint64 { return new(1 + size(args[0])/10) }),
 		cost.OverloadTracker("toJSON", func(_ []ref.Val, result ref.Val) *uint64 { return new(1 + size(result)/10) }),
+		cost.OverloadTracker("sum", func(args []ref.Val, _ ref.Val) *uint64 { return new(size(args[0])) }),
 		cost.OverloadTracker(orderedFunction, func(_ []ref.Val, result ref.Val) *uint64 {
 			if _, sorted := result.(sortedMap); sorted {
 				return new(size(result))
@@ -141,4 +143,20 @@ func join(list, separator ref.Val) ref.Val {
 		return types.WrapErr(errTooLarge)
 	}
 	return types.String(strings.Join(parts, between))
+}
+
+// sum adds up a list of numbers. The result is an int if all of them are, and an int that overflows is an error.
+func sum(list ref.Val) ref.Val {
+	var total ref.Val = types.IntZero
+	for each := list.(traits.Lister).Iterator(); each.HasNext() == types.True && !types.IsError(total); {
+		n := each.Next()
+		if n.Type() != types.IntType && n.Type() != types.DoubleType {
+			return types.NewErr("sum takes a list of numbers")
+		}
+		if n.Type() != total.Type() {
+			n, total = n.ConvertToType(types.DoubleType), total.ConvertToType(types.DoubleType)
+		}
+		total = total.(traits.Adder).Add(n)
+	}
+	return total
 }

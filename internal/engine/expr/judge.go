@@ -3,7 +3,6 @@ package expr
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"cel.dev/cel-go/cel"
@@ -13,9 +12,6 @@ import (
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 )
-
-// ArgsRoot is what a check calls the arguments of its call.
-const ArgsRoot = "args"
 
 var verdictType = cel.OpaqueType("verdict")
 
@@ -57,33 +53,6 @@ func Condition(source string, roots []string) (*spec.Condition, error) {
 		}
 		return bool(holds), nil
 	}}, nil
-}
-
-// Check compiles a tool's check, and also returns what it reads.
-func Check(source string) (*spec.Check, []spec.Selector, error) {
-	x, err := compile(source, []string{ArgsRoot})
-	if err != nil {
-		return nil, nil, err
-	}
-	errNoVerdict := errors.New(`a check must give allow(), ask("why") or deny("why"), as in 'args.cents > 5000 ? ask("over 50") : allow()'`)
-	if !x.gives.IsExactType(verdictType) {
-		return nil, nil, errNoVerdict
-	}
-	return &spec.Check{Run: func(ctx context.Context, args json.RawMessage) (spec.Verdict, error) {
-		var values []json.RawMessage
-		for _, read := range x.reads {
-			values = append(values, partOf(args, read.Path))
-		}
-		result, err := x.eval(ctx, values, false)
-		if err != nil {
-			return spec.Verdict{}, err
-		}
-		v, ok := result.(verdict)
-		if !ok {
-			return spec.Verdict{}, errNoVerdict
-		}
-		return v.Verdict, nil
-	}}, x.reads, nil
 }
 
 // partOf returns the part of data at path, or null.

@@ -1,0 +1,45 @@
+package yamlgraph
+
+import (
+	"strconv"
+
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/security"
+)
+
+// grants gives built what t declares about permits, readers and facts.
+func (b *builder) grants(at string, built *spec.Tool, t tool) {
+	built.Choices, built.Readers = b.pathList(join(at, "choices"), t.Choices), b.readers(at, t.Readers, t.Labels)
+	built.Audience, built.Policy.AnyReaders = t.Audience, t.AnyReaders
+	built.Facts, built.MaxCalls = b.selectors(join(at, "facts"), t.Facts, b.roots), t.MaxCalls
+	switch {
+	case t.Permits:
+		built.Permits = &spec.Permitting{Times: t.Times, Open: t.OpenArguments}
+	case b.faulty(at):
+	case t.Times != 0:
+		b.at(join(at, "times"), "it bounds a permit, so it needs permits: true; max_calls bounds the calls of a run")
+	case t.OpenArguments != nil:
+		b.at(join(at, "open_arguments"), "it is for a tool with permits: true")
+	}
+}
+
+// readers returns the rules of a source: for the whole of its value, and for its parts.
+func (b *builder) readers(at string, whole []string, labels map[string]label) (rules []spec.ReaderRule) {
+	if whole != nil {
+		rules = append(rules, spec.ReaderRule{Names: b.pathList(join(at, "readers"), whole)})
+	}
+	for _, path := range sorted(labels) {
+		if names := labels[path].Readers; names != nil {
+			parsed, _ := security.ParsePath(path) // A fault is reported with the path's mark.
+			rules = append(rules, spec.ReaderRule{Path: parsed, Names: b.pathList(join(at, "labels", path, "readers"), names)})
+		}
+	}
+	return rules
+}
+
+func (b *builder) pathList(at string, written []string) (paths []security.Path) {
+	for i, path := range written {
+		paths = append(paths, b.path(join(at, strconv.Itoa(i)), path))
+	}
+	return paths
+}
