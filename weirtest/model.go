@@ -17,7 +17,12 @@ type request struct {
 	fakemodel.Request
 	node        *spec.Node
 	quarantined bool
+	// earlier counts the replies in it that belong to earlier messages of a thread.
+	earlier int
 }
+
+// Turn counts the model's replies in this run's conversation.
+func (r request) Turn() int { return r.Request.Turn() - r.earlier }
 
 // Agents gives each agent a model of its own, by the name of its node.
 type Agents map[string]Model
@@ -33,7 +38,7 @@ func (a Agents) reply(req request) (fakemodel.Reply, error) {
 func (r *Result[Out]) provider(model Model, n *spec.Node, quarantined bool) *spec.Model {
 	return fakemodel.Model(func(req fakemodel.Request) fakemodel.Reply {
 		r.Requests = append(r.Requests, string(req.Body))
-		reply, err := model.reply(request{req, n, quarantined})
+		reply, err := model.reply(request{Request: req, node: n, quarantined: quarantined})
 		if err != nil && r.fault == nil {
 			r.fault = fmt.Errorf("agent %s: %w", n.Name, err)
 			r.run.Cancel()

@@ -24,6 +24,7 @@ import (
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/engine/permit"
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/inproc"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/text"
@@ -34,7 +35,23 @@ import (
 // model in the graph, and may be nil if there are no agents. Retries take no time.
 func Run[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Model, options ...Option) *Result[Out] {
 	t.Helper()
-	r := &Result[Out]{t: t, audited: spec.Of(g).Security.AuditLog}
+	return play(t, g, input, model, memoryStore(t), false, options)
+}
+
+func memoryStore(t testing.TB) *store.Store {
+	t.Helper()
+	s, err := store.Open(t.Context(), store.Memory)
+	if err != nil {
+		t.Fatalf("weirtest: %v", err)
+	}
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+// play starts a run, alone or as the next message of the store's one thread.
+func play[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Model, s *store.Store, inThread bool, options []Option) *Result[Out] {
+	t.Helper()
+	r := &Result[Out]{t: t, store: s, audited: spec.Of(g).Security.AuditLog}
 	data, err := json.Marshal(input)
 	r.must(err)
 	r.graph, err = double(spec.Of(g), func(n *spec.Node, quarantined bool) *spec.Model {
@@ -52,10 +69,12 @@ func Run[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Mod
 			t.Fatalf("weirtest: %s is another graph: give Run a Stub for it", name)
 		}
 	}
-	r.store, err = store.Open(t.Context(), store.Memory)
-	r.must(err)
-	t.Cleanup(func() { _ = r.store.Close() })
-	r.run = inproc.Start(activities.Env{Graph: r.graph, Store: r.store}, data)
+	if env := (activities.Env{Graph: r.graph, Store: s}); inThread {
+		r.run, err = inproc.Send(t.Context(), env, wire.Staged{Value: data, Thread: &wire.Address{Name: "test"}})
+		r.must(err)
+	} else {
+		r.run = inproc.Start(env, data)
+	}
 	r.run.Observe = r.observe
 	return r.settle()
 }
