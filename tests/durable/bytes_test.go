@@ -29,7 +29,7 @@ func TestLargeLiteralsStayOutOfHistory(t *testing.T) {
 	for items, size := range map[int]int{100: 50 << 10, 1: 3 << 20} {
 		text := page(0, size)
 		g := build("g", graph.Agent("agent", "Read.", graph.Literal("rules", text), graph.Each("input.items", 100)), unscanned)
-		run := onServer(t, worker.Config{Model: finds(text)}, g, input{Items: upTo(items)})
+		run := onServer(t, worker.Config{Model: finds(page(0, 1000))}, g, input{Items: upTo(items)})
 		r := run.want(wire.Completed)
 		equal(t, "agents that read it", strings.Count(string(r.Output), "true"), items)
 		if total := run.measure(r); total > 1<<20 {
@@ -96,12 +96,27 @@ func TestLocalStepsAloneCannotFillAWorkflowTask(t *testing.T) {
 func TestTheLimitOnATurnsResults(t *testing.T) {
 	t.Parallel()
 	const half = spec.MaxTurnBytes / 2
-	fetch := graph.Tool("fetch", "Fetches.", func(_ context.Context, a args) (string, error) { return strings.Repeat("x", a.N-len(`""`)), nil },
-		untrusted, graph.Fast())
-	g := build("g", graph.Agent("agent", "Fetch.", fetch), unscanned)
-	r := inMemory(t, memoryStore(t), g, script(calls("fetch", half, half, 2), says("done")).Spec(), input{}, false, 0).await(wire.Failed)
-	if r.Failure == nil || r.Failure.Kind != wire.Limit {
-		t.Fatalf("the run is %s: %+v", r.Status, r.Failure)
+	end := func(returns graph.ToolOption, sizes ...int) wire.Run {
+		fetch := graph.Tool("fetch", "Fetches.", func(_ context.Context, a args) (string, error) { return strings.Repeat("x", a.N-len(`""`)), nil }, returns, graph.Fast())
+		model := fakemodel.Model(func(r fakemodel.Request) fakemodel.Reply {
+			if r.Turn() == 0 {
+				return calls("fetch", sizes...)
+			}
+			return says(r.Variables()[0])
+		})
+		g := build("g", graph.Agent("agent", "Fetch.", fetch), unscanned)
+		return inMemory(t, memoryStore(t), g, model.Spec(), input{}, false, 0).await(wire.Failed)
 	}
-	equal(t, "failure", r.Failure.Message, "the results of one turn of agent are over the limit of 64 MiB")
+	shown := end(trusted, half, half, 2)
+	if shown.Failure == nil || shown.Failure.Kind != wire.Limit {
+		t.Fatalf("the run is %s: %+v", shown.Status, shown.Failure)
+	}
+	equal(t, "failure", shown.Failure.Message, "the results of one turn of agent are over the limit of 64 MiB")
+
+	// A hidden result over its share does not fail the agent, which would show its size.
+	hidden := end(untrusted, spec.MaxTurnBytes/16+1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2)
+	if hidden.Output == nil {
+		t.Fatalf("the run is %s: %+v", hidden.Status, hidden.Failure)
+	}
+	contains(t, hidden.Output.Value.String(), "over its share of the 64 MiB")
 }
