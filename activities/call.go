@@ -64,6 +64,9 @@ func (w *work) call(ctx context.Context) wire.Result {
 		inv.input = w.value(ctx, *c.Input)
 	}
 	plain := inv.tool != nil && c.Supplied == "" && c.Arrived == nil && c.Undo == nil && c.Callee == nil
+	if plain && inv.tool.Version == c.Version {
+		w.streamCall(ctx)
+	}
 	if plain && !inv.tool.Fast && inv.tool.Version == c.Version && w.fault == nil {
 		return w.claimed(ctx, inv)
 	}

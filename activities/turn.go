@@ -18,12 +18,20 @@ import (
 // agent returns the node's agent as it is declared today or, if a deploy has
 // removed it, as it was when the run started.
 func (w *work) agent(ctx context.Context) *spec.Agent {
-	if n := w.Graph.Node(w.Node); n != nil && n.Agent != nil {
-		return n.Agent
-	} else if t := w.Graph.Tools[w.Node]; t != nil && t.Agent != nil {
-		return t.Agent
+	if agent := w.declaredAgent(); agent != nil {
+		return agent
 	}
 	return w.blob(ctx, agentsRow).Agents[w.Node]
+}
+
+// declaredAgent returns nil if the task is not a step of an agent that the graph has today.
+func (w *work) declaredAgent() *spec.Agent {
+	if n := w.Graph.Node(w.Node); n != nil && n.Agent != nil {
+		return n.Agent
+	} else if t := w.Graph.Tools[w.Node]; t != nil {
+		return t.Agent
+	}
+	return nil
 }
 
 // show returns what is new in a turn, as far as the model may see it, and the turns before.
@@ -68,13 +76,19 @@ func (w *work) show(ctx context.Context, hide bool) (*prompt, transcript, wire.R
 }
 
 // turn shows a model what is new, and records its reply.
-func (w *work) turn(ctx context.Context) wire.Result {
+func (w *work) turn(ctx context.Context) (r wire.Result) {
 	p, past, refused := w.show(ctx, false)
 	if p == nil {
 		return refused
 	}
 	agent, whole, context := w.agent(ctx), append(past, &p.Turn), p.reader.Context
-	reply, r := w.ask(ctx, agent.Model, w.request(agent, whole), w.timeFor(agent.Model), context)
+	request := w.request(agent, whole)
+	if agent.Stream && w.Turn.ID != "" {
+		stream := w.streamTurn(ctx, whole, context.Label())
+		request.Listener = stream
+		defer func() { w.fail(stream.close(r)) }()
+	}
+	reply, r := w.ask(ctx, agent.Model, request, w.timeFor(agent.Model), context)
 	r.Turned = &wire.Turned{Context: context, Cap: p.reader.Cap, AutoHide: p.reader.AutoHide, Computed: p.computed}
 	r.Tokens.Input, r.Tokens.Output = r.Tokens.Input+p.summarising.Input, r.Tokens.Output+p.summarising.Output
 	w.notePermitting(r.Turned, agent, reply.Message)

@@ -125,6 +125,7 @@ func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
 	if a := n.Agent; a != nil {
 		built.Agent = spec.NewAgent(a.Instructions)
 		built.Agent.Tools, built.Agent.Answer, built.Agent.AutoHide = a.Tools, a.Answer, a.AutoHide
+		built.Agent.Stream = a.Stream
 		if a.Remember {
 			built.Agent.Remember = &spec.Remember{Tokens: a.MemoryTokens}
 		} else if a.MemoryTokens != 0 {

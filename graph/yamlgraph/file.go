@@ -185,6 +185,7 @@ type agent struct {
 	Answer       *spec.Schema `json:"answer,omitempty" jsonschema:"A JSON Schema for its answer. Without one, the answer is text."`
 	AutoHide     *bool        `json:"auto_hide_untrusted,omitempty" jsonschema:"Overrides the graph's setting."`
 	Model        *string      `json:"model,omitempty" jsonschema:"One of models. The default is the worker's."`
+	Stream       bool         `json:"stream,omitempty" jsonschema:"Its text, and its calls' arguments, reach the run's readers as they are written."`
 	Remember     bool         `json:"remember,omitempty" jsonschema:"It is shown the earlier messages of its run's thread, with what is untrusted hidden."`
 	MemoryTokens int          `json:"remember_tokens,omitempty" jsonschema:"Past so many tokens, the oldest messages are summarised. The default is 16000."`
 	Quarantine   *string      `json:"quarantine_model,omitempty" jsonschema:"The one of models that reads hidden variables. The default is the agent's own."`

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 
@@ -26,24 +25,12 @@ type appender struct {
 	head streamHead
 }
 
-// scanText reads the one column of a query's first row, and reports whether there was a row.
-func (b *batch) scanText(into *string, query string, args ...any) bool {
-	if b.err != nil {
-		return false
-	}
-	err := b.tx.QueryRowContext(b.ctx, query, asText(args)...).Scan(into)
-	if !errors.Is(err, sql.ErrNoRows) {
-		b.err = err
-	}
-	return err == nil
-}
-
 // stream locks a run's stream, and lets fill append to it. It must come last in
 // its batch, so that whoever holds this lock waits for no other.
 func (b *batch) stream(run string, fill func(*appender)) {
 	a, doc := &appender{batch: b, run: run}, b.doc(streamHead{Status: wire.Running})
-	if !b.scanText(&doc, `INSERT INTO weir_streams (run, version, doc) VALUES ($1, 1, $2)
-		ON CONFLICT (run) DO UPDATE SET version = weir_streams.version + 1 RETURNING doc`, run, doc) {
+	if !b.scan(`INSERT INTO weir_streams (run, version, doc) VALUES ($1, 1, $2)
+		ON CONFLICT (run) DO UPDATE SET version = weir_streams.version + 1 RETURNING doc`, []any{run, doc}, &doc) {
 		return
 	}
 	b.err = json.Unmarshal([]byte(doc), &a.head)
@@ -95,7 +82,7 @@ func (s *Store) appendTo(ctx context.Context, run string, fill func(*appender)) 
 
 // writer returns the attempt that may write for a turn or a call, which is empty if none has begun.
 func (a *appender) writer(step string) (attempt string) {
-	a.scanText(&attempt, `SELECT attempt FROM weir_stream_writers WHERE run = $1 AND step = $2`, a.run, step)
+	a.scan(`SELECT attempt FROM weir_stream_writers WHERE run = $1 AND step = $2`, []any{a.run, step}, &attempt)
 	return attempt
 }
 
@@ -108,8 +95,8 @@ func (a *appender) setWriter(step, attempt string) {
 func (s *Store) BeginTurn(ctx context.Context, run, turn, attempt string) error {
 	return s.appendTo(ctx, run, func(a *appender) {
 		var doc string
-		if earlier := a.writer(turn); earlier != "" && a.scanText(&doc, `SELECT doc FROM weir_stream_events
-			WHERE run = $1 AND attempt = $2 ORDER BY n1 DESC, n2 DESC, n3 DESC LIMIT 1`, run, earlier) {
+		if earlier := a.writer(turn); earlier != "" && a.scan(`SELECT doc FROM weir_stream_events
+			WHERE run = $1 AND attempt = $2 ORDER BY n1 DESC, n2 DESC, n3 DESC LIMIT 1`, []any{run, earlier}, &doc) {
 			var last wire.StreamEvent
 			if a.err = json.Unmarshal([]byte(doc), &last); last.Type == wire.StreamText {
 				a.add(earlier, wire.StreamEvent{Type: wire.StreamWithdraw, Label: last.Label, Node: last.Node, Message: last.Message})

@@ -62,6 +62,13 @@ func TestOpenAPIMatchesTheDoor(t *testing.T) {
 				r := send(s.URL, route, tokens[held], input)
 				if refused := r.code == 401 || r.code == 403; refused != (scope != "" && scope != held) || r.code == 404 || operation.Responses[strconv.Itoa(r.code)] == nil {
 					t.Errorf("%s, described with the scope %q, answers %d to %q", route, scope, r.code, held)
+				} else if strings.HasSuffix(path, "/stream") && r.code == 200 {
+					events := regexp.MustCompile(`(?m)^data: (.*)$`).FindAllStringSubmatch(r.body, -1)
+					for _, event := range events {
+						if err := fits(component("Event"), event[1]); err != nil || len(events) < 2 {
+							t.Errorf("%s sends %s among %d events: %v", route, event[1], len(events), err)
+						}
+					}
 				} else if scope != "" {
 					if err := fits(component(map[bool]string{true: "Run", false: "Problem"}[r.code < 300]), r.body); err != nil {
 						t.Errorf("%s answers %s: %v", route, r.body, err)
@@ -71,7 +78,7 @@ func TestOpenAPIMatchesTheDoor(t *testing.T) {
 		}
 	}
 	slices.Sort(routes)
-	if want := []string{"GET /desk/runs/{id}", "GET /healthz", "GET /openapi.json", "POST /desk/invoke", "POST /desk/runs/{id}/cancel", "POST /desk/runs/{id}/resume"}; !slices.Equal(routes, want) {
+	if want := []string{"GET /desk/runs/{id}", "GET /desk/runs/{id}/stream", "GET /healthz", "GET /openapi.json", "POST /desk/invoke", "POST /desk/runs/{id}/cancel", "POST /desk/runs/{id}/resume"}; !slices.Equal(routes, want) {
 		t.Errorf("it describes %q, want %q", routes, want)
 	}
 	schema := api.Paths["/desk/invoke"]["post"].RequestBody.Content["application/json"].Schema

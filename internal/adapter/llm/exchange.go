@@ -33,8 +33,11 @@ var defaultClient = &http.Client{
 type exchange struct {
 	model spec.Model
 	// fields are added to the request.
-	fields object
+	fields  object
+	streams bool
 
+	// events is set in place of body while a streamed reply is read.
+	events  *eventBody
 	body    []byte
 	failure *Error
 }
@@ -43,6 +46,9 @@ type exchange struct {
 func (e *exchange) Do(req *http.Request) (*http.Response, error) {
 	if e.body, e.failure = e.send(req); e.failure != nil {
 		return nil, e.failure
+	}
+	if e.events != nil {
+		return &http.Response{StatusCode: http.StatusOK, Body: e.events}, nil
 	}
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("{}"))}, nil
 }
@@ -69,6 +75,10 @@ func (e *exchange) send(req *http.Request) ([]byte, *Error) {
 		}
 		return nil, newError(Unreachable, err.Error())
 	}
+	if e.streams && resp.StatusCode == http.StatusOK && strings.Contains(resp.Header.Get("Content-Type"), "event-stream") {
+		e.events = &eventBody{ReadCloser: resp.Body}
+		return nil, nil
+	}
 	defer func() { _ = resp.Body.Close() }()
 
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse+1))
@@ -80,7 +90,11 @@ func (e *exchange) send(req *http.Request) ([]byte, *Error) {
 	case err != nil:
 		return nil, newError(Unreachable, err.Error())
 	case len(answer) > maxResponse:
-		return nil, &Error{Kind: Unreadable, Detail: fmt.Sprintf("the reply is larger than the limit of %d bytes", maxResponse)}
+		return nil, tooLarge()
 	}
 	return answer, nil
+}
+
+func tooLarge() *Error {
+	return &Error{Kind: Unreadable, Detail: fmt.Sprintf("the reply is larger than the limit of %d bytes", maxResponse)}
 }

@@ -14,11 +14,13 @@ const (
 	warnResponses = "the model refused the Chat Completions API, and was asked again on the Responses API: set the API to responses (WEIR_MODEL_API) to save a request in each turn"
 	warnChat      = "the provider has no Responses API, and was asked again on the Chat Completions API: set the API to chat_completions (WEIR_MODEL_API) to save a request in each turn"
 	warnImages    = "the provider refused a request with images, and was asked again without them: if the model takes none, set it to text only (WEIR_MODEL_TEXT_ONLY) to save a request in each turn"
+	warnStream    = "the provider refused to stream, and was asked again for the whole reply: take stream off the agent to save a request in each turn"
 	warnReasoning = "the provider refused the model's encrypted reasoning, as it does after a change of key or model, and was asked again without it"
 )
 
 var (
 	namesImages    = regexp.MustCompile(`image|vision|multimodal`)
+	namesStream    = regexp.MustCompile(`\bstream|include_usage`)
 	namesReasoning = regexp.MustCompile(`encrypted[ _]content|'reasoning'|\brs_\w+`)
 )
 
@@ -34,6 +36,7 @@ func (a attempt) sendWithFallbacks(ctx context.Context) (Reply, *Error) {
 	if warning == "" {
 		return reply, failure
 	}
+	a.live.settle("")
 	second, again := next.sendWithFallbacks(ctx)
 	second.InputTokens += reply.InputTokens
 	second.OutputTokens += reply.OutputTokens
@@ -55,6 +58,9 @@ func (a attempt) fallback(failure *Error) (attempt, string) {
 	case failure.Kind == WrongAPI && mayChangeAPI && a.api == chatAPI:
 		a.api, a.apiChanged = responsesAPI, true
 		return a, warnResponses
+	case (refused || failure.Kind == BadKey) && a.streams() && namesStream.MatchString(words):
+		a.noStream = true
+		return a, warnStream
 	case refused && a.api == responsesAPI && !a.noReasoning && namesReasoning.MatchString(words):
 		a.noReasoning = true
 		return a, warnReasoning

@@ -39,6 +39,8 @@ type Request struct {
 	// Answer is an optional JSON Schema of the final answer. It is only a hint
 	// to some providers: the caller also states it in a message, and validates.
 	Answer json.RawMessage
+	// Listener, if there is one, has the reply streamed.
+	Listener Listener
 }
 
 // Reply is the model's turn and its cost as the provider counts it.
@@ -60,13 +62,16 @@ type Reply struct {
 //
 // Every error is an [*Error]. The reply that comes with it has the tokens that
 // the attempt used and, if the model itself is at fault, a Flaw and an empty message.
-func Complete(ctx context.Context, m spec.Model, req Request) (Reply, error) {
+func Complete(ctx context.Context, m spec.Model, req Request) (reply Reply, _ error) {
+	live := &liveText{listener: req.Listener}
+	if req.Listener != nil {
+		defer func() { live.settle(reply.spoken()) }()
+	}
 	bounded, cancel := context.WithTimeout(ctx, cmp.Or(m.Timeout, spec.DefaultModelTimeout))
 	defer cancel()
-	var reply Reply
 	failure := checkSettings(m)
 	if failure == nil {
-		reply, failure = attempt{model: m, Request: req, api: apiFor(m)}.sendWithFallbacks(bounded)
+		reply, failure = attempt{model: m, Request: req, api: apiFor(m), live: live}.sendWithFallbacks(bounded)
 	}
 	if failure != nil {
 		if failure.Kind == BadCall {
@@ -90,9 +95,12 @@ type attempt struct {
 	Request
 	model spec.Model
 	api   string
+	live  *liveText
 	// These are set once the provider has refused what they name.
-	noImages, noReasoning, apiChanged bool
+	noImages, noReasoning, noStream, apiChanged bool
 }
+
+func (a attempt) streams() bool { return a.Listener != nil && !a.noStream }
 
 // send makes one HTTP request.
 func (a attempt) send(ctx context.Context) (Reply, *Error) {
@@ -103,21 +111,13 @@ func (a attempt) send(ctx context.Context) (Reply, *Error) {
 		config.AzureModelMapperFunc = url.PathEscape
 	}
 	config.BaseURL = cmp.Or(a.model.BaseURL, config.BaseURL)
-	call := &exchange{model: a.model}
-	config.HTTPClient = call
-	client := openai.NewClientWithConfig(config)
-
-	var err error
-	read := readChat
+	call := &exchange{model: a.model, streams: a.streams()}
+	config.HTTPClient, config.EmptyMessagesLimit = call, maxStream // A provider may send comments for as long as its model thinks.
+	send, read := a.sendChat, readChat
 	if a.api == responsesAPI {
-		var request openai.CreateResponseRequest
-		request, call.fields = a.responsesRequest()
-		_, err = client.CreateResponse(ctx, request)
-		read = readResponse
-	} else {
-		call.fields = a.chatFields()
-		_, err = client.CreateChatCompletion(ctx, a.chatRequest())
+		send, read = a.sendResponses, readResponse
 	}
+	err := send(ctx, openai.NewClientWithConfig(config), call)
 	switch {
 	case call.failure != nil:
 		return Reply{}, call.failure
@@ -127,6 +127,33 @@ func (a attempt) send(ctx context.Context) (Reply, *Error) {
 		return Reply{}, newError(BadRequest, err.Error())
 	}
 	return read(call.body, a.Messages)
+}
+
+func (a attempt) sendChat(ctx context.Context, client *openai.Client, call *exchange) error {
+	request := a.chatRequest()
+	if call.fields = a.chatFields(); !a.streams() {
+		_, err := client.CreateChatCompletion(ctx, request)
+		return err
+	}
+	request.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
+	events, err := client.CreateChatCompletionStream(ctx, request)
+	if err == nil {
+		call.receive(events, &chatStream{byIndex: map[string]*partialCall{}}, a.live)
+	}
+	return err
+}
+
+func (a attempt) sendResponses(ctx context.Context, client *openai.Client, call *exchange) error {
+	var request openai.CreateResponseRequest
+	if request, call.fields = a.responsesRequest(); !a.streams() {
+		_, err := client.CreateResponse(ctx, request)
+		return err
+	}
+	events, err := client.CreateResponseStream(ctx, request)
+	if err == nil {
+		call.receive(events, new(responseStream), a.live)
+	}
+	return err
 }
 
 // schemaModel matches OpenAI's models that take a JSON Schema as their response format.

@@ -69,6 +69,9 @@ func (m *Machine) stepAgent(j *job) {
 func (m *Machine) turn(j *job) {
 	a, n := j.Agent, j.node
 	turn := &wire.Turn{Head: a.Head}
+	if m.Run.Engine > 0 {
+		turn.ID = m.newCall(j, wire.ModelSink, a.Context, a.Turns, 0).ID
+	}
 	if a.Head == "" {
 		turn.Inputs, turn.Scope = n.spec.Inputs, m.jobScope(j)
 	}

@@ -92,7 +92,7 @@ func (c *call) label() security.Taint {
 }
 
 func (c *call) step(event wire.Event, note string) wire.Step {
-	step := wire.Step{Node: c.job.node.spec.Name, Tool: c.Tool, Event: event, Label: c.label().Label(), Note: note}
+	step := wire.Step{Node: c.job.node.spec.Name, Tool: c.Tool, Call: c.ID, Event: event, Label: c.label().Label(), Note: note}
 	if c.Callee != nil {
 		step.Callee = c.Callee.ID
 	}

@@ -19,6 +19,9 @@ const (
 )
 
 func (m *Machine) record(step wire.Step) {
+	if m.Run.Engine == 0 {
+		step.Call = "" // The first release's steps have no such field.
+	}
 	m.Steps++
 	step.Seq, step.Time = m.Steps, m.host.Now().UTC()
 	m.Journal.Steps = append(m.Journal.Steps, step)

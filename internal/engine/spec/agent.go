@@ -49,6 +49,7 @@ func (g *Graph) Reachable(names []string) []string {
 func (s site) agent(a *Agent) {
 	s.require(strings.TrimSpace(a.Instructions) != "", "an agent needs instructions")
 	s.require(len(slices.Compact(slices.Sorted(slices.Values(a.Tools)))) == len(a.Tools), "it lists a tool twice")
+	s.require(!a.Stream || a.Answer == nil, "only text can be streamed, and its answer has a type: take away stream, or the type")
 	s.require(a.Remember == nil || a.Remember.Budget() >= MinMemory, "it must remember at least %d tokens", MinMemory)
 	a.AutoHide = cmp.Or(a.AutoHide, &s.b.Security.AutoHide)
 	a.Model.Own = a.Model.Model != nil

@@ -112,6 +112,8 @@ type Agent struct {
 	// AutoHide overrides the graph's setting. Build fills it in.
 	AutoHide *bool    `json:"auto_hide_untrusted"`
 	Model    Provider `json:"model"`
+	// Stream sends its text, and its calls' arguments, to the run's stream.
+	Stream bool `json:"stream,omitempty"`
 	// Remember is nil for an agent that sees only its own run.
 	Remember *Remember `json:"remember,omitempty"`
 	// Quarantine answers quarantined_llm. Nil means Model.

@@ -89,6 +89,8 @@ type Step struct {
 	Tool  string         `json:"tool,omitempty"`
 	Event Event          `json:"event"`
 	Label security.Label `json:"label"`
+	// Call is the id of the call that it is a step of.
+	Call string `json:"call,omitempty"`
 	// Callee is the id of the run that the call started in another graph.
 	Callee string `json:"callee,omitempty"`
 	// Note is in Weir's own words.

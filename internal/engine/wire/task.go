@@ -163,6 +163,8 @@ type Begun struct {
 
 // Turn shows a model what is new, and asks for its next move.
 type Turn struct {
+	// ID is the same for each attempt at the turn. The first release's runs have none, and stream no text.
+	ID string `json:"id,omitempty"`
 	// Head is the last row of the transcript. The first turn has Inputs instead.
 	Head   string              `json:"transcript,omitempty"`
 	Inputs map[string]spec.Arg `json:"inputs,omitempty"`

@@ -52,6 +52,7 @@ func New(gateways []*gateway.Gateway, verifier *token.Verifier, health http.Hand
 		route("GET", "/threads/{thread}", name+":invoke", a.thread)
 		route("GET", "/threads", name+":invoke", a.threads)
 		route("GET", "/runs/{id}", name+":invoke", a.get)
+		route("GET", "/runs/{id}/stream", name+":invoke", a.events)
 		route("POST", "/runs/{id}/cancel", name+":invoke", a.cancel)
 		route("POST", "/runs/{id}/resume", resumeScope, a.resume)
 	}
@@ -68,6 +69,12 @@ func (a api) invoke(w http.ResponseWriter, r *http.Request, caller token.Caller)
 	if err != nil {
 		return err
 	}
+	var after wire.StreamID
+	if wantsEvents(r) {
+		if after, err = gateway.ParseEventID(r.Header.Get("Last-Event-ID")); err != nil {
+			return err
+		}
+	}
 	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
 	id, err := a.Start(ctx, caller, gateway.Request{
 		Input: body, Key: r.Header.Get("Idempotency-Key"), Labels: r.Header.Values(wire.LabelsHeader),
@@ -75,6 +82,9 @@ func (a api) invoke(w http.ResponseWriter, r *http.Request, caller token.Caller)
 	})
 	if err != nil {
 		return err
+	}
+	if wantsEvents(r) {
+		return a.stream(ctx, w, caller, id, after)
 	}
 	return a.answer(ctx, w, caller, id, waitFor(r, defaultWait), wire.Running)
 }

@@ -21,6 +21,7 @@ type Request struct {
 	Model    string                         `json:"model"`
 	Messages []openai.ChatCompletionMessage `json:"messages"`
 	Tools    []Tool                         `json:"tools"`
+	Stream   bool                           `json:"stream"`
 	// Body is the request as it came.
 	Body []byte `json:"-"`
 }
@@ -110,11 +111,16 @@ func (m Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		choice.Message.ToolCalls, choice.FinishReason = append(choice.Message.ToolCalls, call), openai.FinishReasonToolCalls
 		written += len(c.Name) + len(c.Arguments)
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(openai.ChatCompletionResponse{ // A failed write means that the client has gone.
+	whole := openai.ChatCompletionResponse{
 		Model: req.Model, Choices: []openai.ChatCompletionChoice{choice},
 		Usage: openai.Usage{PromptTokens: len(req.Body) / 4, CompletionTokens: written / 4},
-	})
+	}
+	if req.Stream {
+		stream(w, whole)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(whole) // A failed write means that the client has gone.
 }
 
 // RoundTrip answers a request without a socket.
