@@ -49,7 +49,7 @@ var placeholder = regexp.MustCompile(`"variable":"(\[var_\w+\])"`)
 // Variables returns the references that the model has been given, oldest first.
 func (r Request) Variables() (refs []string) {
 	for _, m := range r.Messages {
-		if m.Role == openai.ChatMessageRoleUser || m.Role == openai.ChatMessageRoleTool {
+		if m.Role != openai.ChatMessageRoleSystem { // In a thread, one can stand for an earlier reply.
 			for _, match := range placeholder.FindAllStringSubmatch(m.Content, -1) {
 				refs = append(refs, match[1])
 			}
