@@ -63,6 +63,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		return strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
 	}
 	for page, text := range pages {
+		text = regexp.MustCompile("(?s)```.*?```").ReplaceAllString(text, "") // In Go, f[T](x) is no link.
 		for _, link := range regexp.MustCompile(`\]\(([^):#\s]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
 			target := page
 			if link[1] != "" {
