@@ -18,10 +18,12 @@ func (p *prompt) showOutcome(ctx context.Context, call wire.ToolCall, o wire.Out
 	}
 	var content string
 	var e excerpt
+	// What the agent asked to see stays hidden from whoever writes its permits.
+	inspects := call.Name == spec.InspectTool && p.Permit == nil
 	switch label := o.Label.Label(); {
-	case call.Name == spec.InspectTool && !security.Cleared(p.reader.Cap, label):
+	case inspects && !security.Cleared(p.reader.Cap, label):
 		content = "Error: " + spec.InspectTool + " was blocked by policy: the variable is above your model's cap."
-	case call.Name != spec.InspectTool && p.reader.Hides(label):
+	case !inspects && p.reader.Hides(label):
 		content = p.hiddenOutcome(ctx, call, o, room)
 	case o.Failure != nil:
 		p.reader.Context = p.reader.Context.Join(o.Label)
@@ -36,7 +38,7 @@ func (p *prompt) showOutcome(ctx context.Context, call wire.ToolCall, o wire.Out
 		result, view := p.value(ctx, *o.Value), p.view(call.Name, hasSchema(call))
 		p.size += len(result.JSON())
 		whole := &result
-		if call.Name == spec.InspectTool {
+		if inspects {
 			e, whole = p.excerpt(view.Inspect(result), offsetOf(call)), nil
 		} else {
 			e = p.excerpt(view.Show(result), 0)

@@ -70,6 +70,11 @@ var permits = []Scenario{{
 	Audit: list{fetched, "send T/public allowed"}, Ran: list{"fetch", sendJane},
 	Label: "U/public", Also: askedForPermits(0),
 }, {
+	Name:  "what the agent inspected is hidden from whoever writes its permits",
+	Nodes: options{agent("agent", fetch, sends())}, Others: grants(toJane), Model: list{"fetch", inspect(1), sendJane},
+	Audit: list{fetched, "inspect_variable T/public>U/public allowed", permitted}, Ran: list{"fetch", sendJane},
+	Label: "U/public", Also: askedForPermits(1),
+}, {
 	Name:  "a permit is tested on the real arguments",
 	Nodes: options{agent("agent", fetch, sends())}, Others: grants(toJane),
 	Model: list{"fetch", `send {"to":"[$1]"}`, `send {"to":"jane","body":"[$1]"}`},
