@@ -82,11 +82,13 @@ func (w *work) restrict(ctx context.Context, v security.Value, rules []spec.Read
 }
 
 // restrictText returns the label of a text that may quote any part of a source's
-// value, such as its error. Only readers that the run's input names can be known.
+// value, such as its error. Only readers that the run's input names for the whole can be known.
 func (w *work) restrictText(ctx context.Context, l security.Label, rules []spec.ReaderRule, input security.Value) security.Label {
 	whole := slices.Clone(rules)
 	for i := range whole {
-		whole[i].Path = nil
+		if len(whole[i].Path) > 0 { // The readers of one part are not those of the others.
+			whole[i] = spec.ReaderRule{}
+		}
 	}
 	return w.restrict(ctx, security.NewValue(nil, security.Source(l, security.Hop{})), whole, input, security.Hop{}).Taint().Label()
 }

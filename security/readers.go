@@ -136,8 +136,11 @@ func joinReaders(a, b Label) Readers {
 // They say who the part's own level is for, so a source does this before it
 // joins in any other label. Readers that a part has already can only shrink.
 func (v Value) Restrict(path Path, at Hop, readers func(part Value) Readers) Value {
-	return v.update(path, Taint{}, func(part Value, around Taint) Value {
-		r := readers(part.Raise(around))
+	return v.update(path, Taint{}, func(part Value, around Taint, found bool) Value {
+		r := Nobody() // A text in place of the part's container may hold its other parts too.
+		if found {
+			r = readers(part.Raise(around))
+		}
 		if part.own.label.confidentiality == Public {
 			part = part.Raise(Source(NewLabel(Trusted, Private), at))
 		}

@@ -197,19 +197,19 @@ func (v Value) Through(at Hop) Value {
 // the path expects, more is marked, never less: a key applies to each item of
 // an array, and a path that leads into a string or number marks all of it.
 func (v Value) Mark(path Path, t Taint, hide bool) Value {
-	return v.update(path, Taint{}, func(part Value, _ Taint) Value {
+	return v.update(path, Taint{}, func(part Value, _ Taint, _ bool) Value {
 		part.hidden = part.hidden || hide
 		return part.Raise(t)
 	})
 }
 
 // update changes each part at path. Beside a part, change gets the taint of its containers.
-func (v Value) update(path Path, around Taint, change func(part Value, around Taint) Value) Value {
+func (v Value) update(path Path, around Taint, change func(part Value, around Taint, found bool) Value) Value {
 	if len(path) > 0 {
 		v = v.open()
 	}
 	if len(path) == 0 || v.raw != nil && !v.IsNull() {
-		return change(v, around)
+		return change(v, around, len(path) == 0)
 	}
 	around = around.Join(v.own)
 	index, notIndex := strconv.Atoi(path[0])

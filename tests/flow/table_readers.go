@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -112,6 +113,20 @@ var readers = []Scenario{{
 	Model: list{"read", replies("eve-1"), replies("ana-1")},
 	Audit: list{wasRead, mayNotRead, mayReply}, Ran: list{"read", replies("ana-1")},
 	Label: "U/private+readers",
+}, {
+	Name: "the readers of one part do not get an error, which may quote another",
+	Nodes: options{agent("agent", reply, graph.Tool("read", "", func(context.Context, text) (message, error) {
+		return message{}, graph.Permanent(graph.Vouch(errors.New(password)))
+	}, ours, graph.ReturnsAt("body", trusted, private), graph.Readers("sender", "input.customer")))},
+	Model: list{"read", replies("ana-1")},
+	Audit: list{wasRead, mayNotRead}, Ran: list{"read"},
+	Label: "T/private+readers",
+}, {
+	Name:  "nor do they get a text that came in place of the whole",
+	Nodes: options{agent("agent", reply, gives("read", json.RawMessage(`"`+password+`"`), ours, graph.ReturnsAt("body", trusted, private), graph.Readers("sender", "input.customer")))},
+	Model: list{"read", replies("ana-1")},
+	Audit: list{wasRead, mayNotRead}, Ran: list{"read"},
+	Label: "T/private+readers",
 }, {
 	Name:  "an error may quote any part, so nobody reads it",
 	Nodes: options{agent("agent", fails("read", graph.Vouch(errors.New(password)), graph.Returns(trusted, private), graph.Readers("")), write)},
