@@ -13,14 +13,17 @@ import (
 
 func checkCommand(a *app) *cobra.Command {
 	var files []string
+	var details bool
 	cmd := &cobra.Command{
 		Use:   "check [GRAPH] [-f FILE]...",
-		Short: "List each path from a source to a sink, and what the gate will do there",
-		Long: `List each path from a source to a sink, and what the gate will do there.
+		Short: "Say what the gate will do with each tool, and what would make it ask less",
+		Long: `Say what the gate will do with each tool, and what would make it ask less.
+--details adds each path from a source to a sink, and what each change would give up.
 
 Nothing is run. With no GRAPH, it checks every file given, or else every shipped
 agent. Warnings do not change the exit status; a file that is not valid does.`,
 		Example: `  weir check booking
+  weir check booking --details
   weir check -f issues.yaml --json`,
 		Args:              takes("[GRAPH]"),
 		ValidArgsFunction: completeGraphs,
@@ -54,12 +57,13 @@ agent. Warnings do not change the exit status; a file that is not valid does.`,
 					if i > 0 {
 						a.out.line("")
 					}
-					_ = r.WriteText(a.out) // The printer keeps any error.
+					_ = r.WriteText(a.out, details) // The printer keeps any error.
 				}
 			})
 		},
 	}
 	addFiles(cmd, &files)
+	cmd.Flags().BoolVar(&details, "details", false, "show each path, and what each change would give up")
 	return cmd
 }
 

@@ -25,7 +25,7 @@ func TestFromAnEmptyFolderToARunInThreeCommands(t *testing.T) {
 	run := []string{"run", "-f", "assistant.yaml", "--input", `{"task": "List the files."}`}
 
 	u.weir(0, "init", "mcp-server-filesystem", ".").says("Wrote assistant.yaml, assistant.lock.json, graph.schema.json", "set OPENAI_API_KEY")
-	u.weir(0, "check", "-f", "assistant.yaml").says("assistant > write_file: may ask").says("search_files, write_file (untrusted/private): may ask").omits("Warning")
+	u.weir(0, "check", "-f", "assistant.yaml", "--details").says("assistant > write_file: may ask").says("search_files, write_file (untrusted/private): may ask").omits("Warning")
 	u.with("OPENAI_BASE_URL="+provider.URL, "OPENAI_MODEL=scripted").weir(0, run...).says("[FILE] assistant.lock.json", "untrusted/private")
 
 	u.weir(1, run...).says("set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL")

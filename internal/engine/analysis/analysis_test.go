@@ -3,6 +3,7 @@ package analysis_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"os"
 	"path/filepath"
@@ -99,6 +100,26 @@ func TestPredictions(t *testing.T) {
 		"but not a bound argument": {func(g graph) {
 			g.Tools["mail"].Check, g.Tools["mail"].Binds = &spec.Check{}, map[string]spec.Selector{"to": sel("input.text")}
 		}, "always asks untrusted_argument:to"},
+		"a check may have no opinion": {func(g graph) {
+			body(g, "input.text")
+			g.Tools["mail"].Check, g.Security.OnViolation = &spec.Check{}, security.Block
+		}, "may be blocked untrusted_argument:body"},
+		"an untrusted fact": {func(g graph) {
+			g.Tools["mail"].Check, g.Tools["mail"].Facts = &spec.Check{}, map[string]spec.Selector{"wanted": sel("input.text")}
+		}, "always asks untrusted_argument:wanted"},
+		"a permit": {func(g graph) { agent(g, false); g.Tools["mail"].Permits = &spec.Permitting{} }, "may ask untrusted_context:"},
+		"no permit under untrusted control": {func(g graph) {
+			agent(g, false)
+			g.Tools["mail"].Permits, g.Edges[0].If = &spec.Permitting{}, &spec.Condition{Reads: []spec.Selector{sel("input.text")}}
+		}, "always asks untrusted_context:"},
+		"readers and no audience": {func(g graph) {
+			body(g, "input.email")
+			g.Input.Readers, g.Tools["mail"].Policy.Cap = []spec.ReaderRule{{Path: security.Path{"email"}}}, security.Private
+		}, "always asks readers:body"},
+		"readers and an audience": {func(g graph) {
+			body(g, "input.email")
+			g.Input.Readers, g.Tools["mail"].Audience = []spec.ReaderRule{{Path: security.Path{"email"}}}, []string{"to"}
+		}, "may ask confidentiality:body readers:body"},
 		"an edge passes no data": {func(g graph) { g.Tools["lookup"].SourceIntegrity = nil }, "runs"},
 		"a result":               {func(g graph) { g.Tools["lookup"].SourceIntegrity = nil; body(g, "first") }, "always asks untrusted_argument:body"},
 		"a condition":            {func(g graph) { g.Edges[0].If = &spec.Condition{Reads: []spec.Selector{sel("input.text")}} }, "always asks untrusted_context:"},
@@ -142,6 +163,8 @@ func TestTextAndDrawing(t *testing.T) {
 	g.Tools["format"].Transform, g.Tools["format"].Policy = true, g.Tools["lookup"].Policy // Its only warning is that no node has it.
 	g.Tools["refund"], g.Tools["search"] = tool("refund"), tool("search")
 	g.Tools["refund"].Check, g.Tools["refund"].Policy.Cap = &spec.Check{}, security.Private
+	g.Tools["refund"].Permits, g.Tools["refund"].MaxCalls = &spec.Permitting{Times: 2, Open: []string{"body"}}, 3
+	g.Tools["lookup"].Choices, g.Acknowledged = []security.Path{{"*", "id"}}, []string{"unused:format", "unused:gone"}
 	g.Tools["search"].Run, g.Tools["search"].SourceIntegrity, g.Tools["search"].Peer = nil, nil, &spec.Peer{Graph: "search"}
 	g.Nodes[0] = &spec.Node{Name: "first", Agent: spec.NewAgent("Help.")}
 	g.Nodes[0].Agent.Tools, g.Nodes[1].Inputs = []string{"lookup", "refund"}, inputs("body", "first")
@@ -150,11 +173,11 @@ func TestTextAndDrawing(t *testing.T) {
 	g.Edges = append(g.Edges, &spec.Edge{From: "send", To: "end", Kind: spec.OnError}, &spec.Edge{From: "send", To: "first", Kind: spec.Loop, Max: 2})
 	g = stored(t, g)
 
-	var text strings.Builder
-	if err := analysis.Check(g).WriteText(&text); err != nil {
+	var text, brief strings.Builder
+	if err := errors.Join(analysis.Check(g).WriteText(&text, true), analysis.Check(g).WriteText(&brief, false)); err != nil {
 		t.Fatal(err)
 	}
-	for name, got := range map[string]string{"support.txt": text.String(), "support.mmd": analysis.Mermaid(g)} {
+	for name, got := range map[string]string{"support.txt": text.String(), "brief.txt": brief.String(), "support.mmd": analysis.Mermaid(g)} {
 		path := filepath.Join("testdata", name)
 		if *update {
 			if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
@@ -178,7 +201,7 @@ func TestNamesStayText(t *testing.T) {
 		t.Errorf("the drawing is:\n%s", drawing)
 	}
 	var text strings.Builder
-	if err := analysis.Check(g).WriteText(&text); err != nil || strings.Contains(text.String(), "\x1b") || strings.Contains(text.String(), "\n<script>") {
+	if err := analysis.Check(g).WriteText(&text, true); err != nil || strings.Contains(text.String(), "\x1b") || strings.Contains(text.String(), "\n<script>") {
 		t.Errorf("%v: %q", err, text.String())
 	}
 }

@@ -6,10 +6,6 @@
 package analysis
 
 import (
-	"fmt"
-	"maps"
-	"slices"
-
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
@@ -24,6 +20,8 @@ type Report struct {
 	// TrustedCallers are the HTTP callers to which no [Sink.OverHTTP] applies.
 	TrustedCallers []string  `json:"trusted_callers,omitempty"`
 	Warnings       []Warning `json:"warnings"`
+	// Acknowledged are the warnings that the graph's author has accepted.
+	Acknowledged []Warning `json:"acknowledged,omitempty"`
 	// Unseen says what can raise a label without the declarations showing it.
 	Unseen []string `json:"unseen"`
 }
@@ -38,8 +36,14 @@ type Sink struct {
 	Cap security.Confidentiality `json:"max_allowed_confidentiality"`
 	// Checked says that its own check can also ask about, or deny, any call.
 	Checked bool `json:"checked,omitempty"`
+	// MaxCalls, unless it is zero, is the number of calls after which a run's others are blocked.
+	MaxCalls int `json:"max_calls,omitempty"`
 	Prediction
 	Paths []Path `json:"paths"`
+	// UnderPermit lists what untrusted data can still choose in a call that a permit lets run.
+	UnderPermit []string `json:"under_permit,omitempty"`
+	// Advice lists the declarations that would stop fewer of its calls.
+	Advice []Advice `json:"advice,omitempty"`
 	// OverHTTP holds instead when an untrusted caller starts the run. It is nil
 	// where that caller's own data breaks no rule.
 	OverHTTP *Prediction `json:"over_http,omitempty"`
@@ -110,17 +114,11 @@ const (
 	FromCaller     SourceKind = "caller" // Has no paths: see [Sink.OverHTTP].
 )
 
-// A Warning is about a declaration that is valid, but dangerous or of no effect.
-type Warning struct {
-	Tool    string `json:"tool,omitempty"`
-	Message string `json:"message"`
-}
-
 // Check analyses a graph that has been built.
 func Check(g *spec.Graph) Report {
 	f := trace(g)
 	r := Report{
-		Graph: g.Name, TrustedCallers: g.Security.TrustLabels, Warnings: warnings(g),
+		Graph: g.Name, TrustedCallers: g.Security.TrustLabels,
 		Result: f.read(&node{Node: &spec.Node{}, after: map[string]bool{}}, g.Output).where(notCaller).label(),
 		Unseen: []string{
 			"labels that a tool raises, and values that it hides, in its own code",
@@ -129,6 +127,7 @@ func Check(g *spec.Graph) Report {
 			"the error path of a node that reaches one of the run's limits, which the whole run's data may have decided",
 		},
 	}
+	r.Warnings, r.Acknowledged = warnings(g)
 	for _, n := range g.Nodes {
 		r.Sinks = append(r.Sinks, f.sinks(f.nodes[n.Name])...)
 	}
@@ -138,12 +137,12 @@ func Check(g *spec.Graph) Report {
 func (f *flow) sinks(n *node) (sinks []Sink) {
 	a := n.Agent
 	if a == nil {
-		return []Sink{f.toolSink(n, f.graph.Tools[n.Tool]).sink()}
+		return []Sink{f.toolSink(n, f.graph.Tools[n.Tool])}
 	}
 	own := &gate{node: n, tool: wire.ModelSink, kind: ToModel, policy: security.Clearance(a.Model.Cap), context: n.control, offered: n.holds}
 	sinks = append(sinks, own.sink())
 	for _, name := range a.Tools {
-		sinks = append(sinks, f.toolSink(n, f.graph.Tools[name]).sink())
+		sinks = append(sinks, f.toolSink(n, f.graph.Tools[name]))
 	}
 	// The built-in tools are worth listing only where they can refuse, or reach another provider.
 	args := []argument{{name: AnyArgument, holds: f.variables(n)}}
@@ -158,15 +157,28 @@ func (f *flow) sinks(n *node) (sinks []Sink) {
 	return sinks
 }
 
-func (f *flow) toolSink(n *node, t *spec.Tool) *gate {
+func (f *flow) toolSink(n *node, t *spec.Tool) Sink {
+	g := f.toolGate(n, t)
+	s := g.sink()
+	s.MaxCalls, s.Advice = t.MaxCalls, g.advise(t, s.Violations)
+	if g.mayPermit(notCaller) {
+		s.UnderPermit = f.underPermit(n, t)
+	}
+	return s
+}
+
+func (f *flow) toolGate(n *node, t *spec.Tool) *gate {
 	g := &gate{node: n, tool: t.Name, kind: ToTool, policy: t.Policy, checked: t.Check != nil, context: n.control, args: f.arguments(n, t)}
+	if g.addressed = len(t.Audience) > 0; t.ReadsCalls {
+		g.args = append(g.args, argument{spec.EarlierCalls, true, f.calls[t.Name].where(isUntrusted)})
+	}
 	if t.Peer != nil {
 		g.kind = ToGraph
 	}
 	if n.Agent == nil {
 		return g
 	}
-	g.context, g.hiding = n.context, f.autoHide(n)
+	g.context, g.hiding, g.permitting = n.context, f.autoHide(n), t.Permits != nil
 	// An open schema may be a stand-in for one that a server has yet to give.
 	names := []string{AnyArgument}
 	if s := plain(t.Input); s != nil && s.AdditionalProperties != nil && s.AdditionalProperties.Not != nil && !t.Input.Open() {
@@ -178,28 +190,4 @@ func (f *flow) toolSink(n *node, t *spec.Tool) *gate {
 		}
 	}
 	return g
-}
-
-func warnings(g *spec.Graph) []Warning {
-	list := []Warning{}
-	for _, note := range g.Notes {
-		list = append(list, Warning{Message: note})
-	}
-	if g.Security.OnViolation == security.DryRun {
-		list = append(list, Warning{Message: "on_violation is dry_run, so violations are recorded and not stopped"})
-	}
-	for _, name := range slices.Sorted(maps.Keys(g.Tools)) {
-		if !slices.ContainsFunc(g.Nodes, func(n *spec.Node) bool {
-			return n.Tool == name || n.Agent != nil && slices.Contains(n.Agent.Tools, name)
-		}) {
-			list = append(list, Warning{name, name + " is declared, but no node has it. An agent has only the tools that it lists"})
-		}
-		list = append(list, unenforced(g.Tools[name])...)
-		// A transform only computes, so what it is sent goes nowhere.
-		if p := g.Tools[name].Policy; p.AcceptsUntrusted && p.Cap > security.Public && !g.Tools[name].Transform {
-			list = append(list, Warning{name, fmt.Sprintf("%s accepts untrusted input and takes %s data, so an injection can choose "+
-				"what it is sent. Make sure that it passes nothing to a third party, or lower its cap", name, p.Cap)})
-		}
-	}
-	return list
 }

@@ -13,6 +13,11 @@ import (
 
 var untrusted = security.NewLabel(security.Untrusted, security.Public)
 
+// named stands for any data that names its readers, since only a run knows who they are.
+var named = security.Label{}.WithReaders(security.Nobody())
+
+func isUntrusted(f fact) bool { return f.level.Integrity() == security.Untrusted }
+
 // A fact says that a source can raise one axis of the label of a part of a value.
 type fact struct {
 	source Source
@@ -43,7 +48,7 @@ type facts []fact
 
 // from returns the facts of data that enters a run with the given label.
 func from(source Source, l security.Label, at security.Path, sure bool) (fs facts) {
-	for _, level := range []security.Label{security.NewLabel(l.Integrity(), security.Public), security.NewLabel(security.Trusted, l.Confidentiality())} {
+	for _, level := range []security.Label{security.NewLabel(l.Integrity(), security.Public), l.Secrecy()} {
 		if level != (security.Label{}) {
 			fs = append(fs, fact{source: source, level: level, at: at, sure: sure})
 		}
@@ -138,6 +143,15 @@ func marked(source Source, marks []spec.Mark, schema *spec.Schema) (fs facts) {
 		fs = append(fs, from(source, m.Label, at, sure)...)
 	}
 	return fs
+}
+
+// restricted returns the facts of the parts for which a source names readers.
+func restricted(source Source, rules []spec.ReaderRule, schema *spec.Schema) facts {
+	marks := make([]spec.Mark, len(rules))
+	for i, rule := range rules {
+		marks[i] = spec.Mark{Path: rule.Path, Label: named}
+	}
+	return marked(source, marks, schema)
 }
 
 // is reports whether data that fits s is null or of the given type.

@@ -14,6 +14,8 @@ type flow struct {
 	graph *spec.Graph
 	input facts
 	nodes map[string]*node
+	// calls has the labels of all the calls of each tool that has a limit of calls, or a check that reads them.
+	calls map[string]facts
 	// hiddenMarks says that some mark makes variables even with hiding off.
 	hiddenMarks bool
 }
@@ -34,12 +36,13 @@ type node struct {
 var caller = from(Source{Kind: FromCaller}, untrusted, nil, true)
 
 func trace(g *spec.Graph) *flow {
-	f := &flow{graph: g, nodes: map[string]*node{}}
+	f := &flow{graph: g, nodes: map[string]*node{}, calls: map[string]facts{}}
 	input, integrity := Source{Kind: FromInput}, security.Untrusted
 	if g.Input.Integrity != nil {
 		integrity = *g.Input.Integrity
 	}
-	f.input = union(caller, from(input, security.NewLabel(integrity, g.Input.Confidentiality), nil, true), marked(input, g.Input.Marks, g.Input.Schema))
+	f.input = union(caller, from(input, security.NewLabel(integrity, g.Input.Confidentiality), nil, true),
+		marked(input, g.Input.Marks, g.Input.Schema), restricted(input, g.Input.Readers, g.Input.Schema))
 	hidden := func(m spec.Mark) bool { return m.Hidden }
 	f.hiddenMarks = slices.ContainsFunc(g.Input.Marks, hidden)
 	for _, t := range g.Tools {
@@ -57,13 +60,16 @@ func trace(g *spec.Graph) *flow {
 		f.nodes[e.From].catches = f.nodes[e.From].catches || e.Kind == spec.OnError
 	}
 
-	// Facts are only ever added, and only a loop needs another pass.
+	// Facts are only ever added, and only a loop or a count of calls needs another pass.
 	order := f.order()
 	for size, before := 0, -1; size != before; {
 		before, size = size, 0
 		for _, n := range order {
 			f.step(n)
 			size += len(n.control) + len(n.output) + len(n.failure) + len(n.holds)
+		}
+		for _, calls := range f.calls {
+			size += len(calls)
 		}
 	}
 	return f
@@ -204,6 +210,7 @@ func (f *flow) step(n *node) {
 		for _, arg := range f.arguments(n, t) {
 			label = union(label, arg.holds)
 		}
+		label = union(label, f.count(t, label))
 		output, failure = union(label, result(n, t)), union(label, mishap(n, t))
 	}
 	if n.Each != nil {
@@ -226,6 +233,14 @@ func (f *flow) step(n *node) {
 	n.failure = union(n.failure, failure.sureIf(false).through(n.Name))
 }
 
+// count notes a call of t, and returns what the run's other calls of t add to its outcome.
+func (f *flow) count(t *spec.Tool, call facts) facts {
+	if t.MaxCalls > 0 || t.ReadsCalls {
+		f.calls[t.Name] = union(f.calls[t.Name], call.sureIf(false))
+	}
+	return f.calls[t.Name]
+}
+
 // maxDepth is how deep into a map's output parts are told apart.
 const maxDepth = 8
 
@@ -241,7 +256,7 @@ func (f *flow) agent(n *node) (output, failure facts) {
 	var fetched facts
 	for _, name := range a.Tools {
 		t := f.graph.Tools[name]
-		fetched = union(fetched, result(n, t).whole(), mishap(n, t))
+		fetched = union(fetched, result(n, t).whole(), mishap(n, t), f.count(t, n.holds))
 		for _, arg := range f.arguments(n, t) {
 			fetched = union(fetched, arg.holds)
 		}
@@ -284,8 +299,9 @@ func (f *flow) arguments(n *node, t *spec.Tool) (args []argument) {
 			args = append(args, argument{name, false, f.read(n, n.Inputs[name].From).whole()})
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(t.Binds)) {
-		args = append(args, argument{name, true, f.read(n, t.Binds[name]).whole()})
+	bound := t.Bound()
+	for _, name := range slices.Sorted(maps.Keys(bound)) {
+		args = append(args, argument{name, true, f.read(n, bound[name]).whole()})
 	}
 	return args
 }
@@ -293,7 +309,7 @@ func (f *flow) arguments(n *node, t *spec.Tool) (args []argument) {
 // result returns what t adds to the label of its result.
 func result(n *node, t *spec.Tool) facts {
 	source := Source{Kind: FromTool, Node: n.Name, Tool: t.Name}
-	return union(from(source, t.Source, nil, !t.TrustLabels), marked(source, t.Marks, t.Output))
+	return union(from(source, t.Source, nil, !t.TrustLabels), marked(source, t.Marks, t.Output), restricted(source, t.Readers, t.Output))
 }
 
 // mishap returns what t adds to the text of its error, or of its check's reason.

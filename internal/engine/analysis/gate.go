@@ -20,15 +20,22 @@ type gate struct {
 	// offered is the data that a model could be shown, if its cap allows.
 	offered facts
 	hiding  bool
+	// permitting says that an agent calls a tool that takes permits, and addressed that the tool names its audience.
+	permitting, addressed bool
 }
 
-func (g *gate) sink() Sink {
-	s := Sink{Node: g.node.Name, Tool: g.tool, Kind: g.kind, Cap: g.policy.Cap, Checked: g.checked, Prediction: g.predict(notCaller), Paths: []Path{}}
+// all returns the facts of all that can reach the sink.
+func (g *gate) all() facts {
 	all := union(g.context, g.offered)
 	for _, arg := range g.args {
 		all = union(all, arg.holds)
 	}
-	seen := map[Source]bool{}
+	return all
+}
+
+func (g *gate) sink() Sink {
+	s := Sink{Node: g.node.Name, Tool: g.tool, Kind: g.kind, Cap: g.policy.Cap, Checked: g.checked, Prediction: g.predict(notCaller), Paths: []Path{}}
+	all, seen := g.all(), map[Source]bool{}
 	for _, first := range all {
 		if seen[first.source] {
 			continue
@@ -58,16 +65,50 @@ func (g *gate) call(chosen func(fact) bool) security.Call {
 	return c
 }
 
+// mayPermit reports whether a permit can cover a call. An agent whose control is untrusted gets none.
+func (g *gate) mayPermit(chosen func(fact) bool) bool { return g.permitting && !g.steered(chosen) }
+
+// steered reports whether, of the chosen facts, an untrusted one decides in every run that the node runs.
+func (g *gate) steered(chosen func(fact) bool) bool {
+	return slices.ContainsFunc(g.node.control, func(f fact) bool { return f.sure && chosen(f) && isUntrusted(f) })
+}
+
+// violations returns all that a call can have. Judge names only one confidential part, so each is judged apart.
+func (g *gate) violations(call security.Call) (all []security.Violation) {
+	whole := call.Context
+	for _, arg := range call.Arguments {
+		whole = whole.Join(arg.Label)
+	}
+	// Beside data that names its readers, nobody may read what is not public and names none.
+	beside := func(l security.Label) security.Label {
+		if l.Confidentiality() == security.Public {
+			return l
+		}
+		return l.WithReaders(whole.Readers())
+	}
+	all = security.Judge(g.policy, security.Call{Context: beside(call.Context)}).Violations
+	for _, arg := range call.Arguments {
+		arg.Label = beside(arg.Label)
+		all = append(all, security.Judge(g.policy, security.Call{Arguments: []security.Argument{arg}}).Violations...)
+	}
+	return all
+}
+
+// best returns the call that is most likely to run: it has only the labels that
+// it must, its check allows it, it fits a permit, and its audience are readers.
+func (g *gate) best(chosen func(fact) bool) security.Call {
+	readable := g.addressed && g.all().label().Readers().Named()
+	c := g.call(func(f fact) bool { return f.sure && chosen(f) && (!readable || isUntrusted(f)) })
+	c.Permit = g.mayPermit(chosen)
+	return c
+}
+
 // predict asks the gate about the best call that the chosen facts allow, and the worst.
 func (g *gate) predict(chosen func(fact) bool) (p Prediction) {
 	call := g.call(chosen)
-	// Judge each part apart: for a whole call, Judge reports only the most confidential one.
-	p.Violations = security.Judge(g.policy, security.Call{Context: call.Context}).Violations
-	for _, arg := range call.Arguments {
-		p.Violations = append(p.Violations, security.Judge(g.policy, security.Call{Arguments: []security.Argument{arg}}).Violations...)
-	}
-	best := security.Judge(g.policy, g.call(func(f fact) bool { return f.sure && chosen(f) })).Outcome
-	switch worst := security.Judge(g.policy, call).Outcome; {
+	call.Check = security.CheckAbstain
+	p.Violations = g.violations(call)
+	switch best, worst := security.Judge(g.policy, g.best(chosen)).Outcome, security.Judge(g.policy, call).Outcome; {
 	case best == security.Blocked:
 		p.Outcome = Blocked
 	case best == security.Ask:
@@ -118,8 +159,17 @@ func (g *gate) why(p Path, chosen func(fact) bool) string {
 	if !security.Cleared(g.policy.Cap, p.Label) {
 		why += "; the cap is " + g.policy.Cap.String()
 	}
-	if g.checked && security.Judge(g.policy, g.call(chosen)).Outcome == security.Waived {
+	if p.Label.Readers().Named() && g.addressed {
+		why += "; it may go to its own readers"
+	} else if p.Label.Readers().Named() && !g.policy.AnyReaders {
+		why += "; it names its readers, and " + g.tool + " names no audience"
+	}
+	call := g.call(chosen)
+	if security.Judge(g.policy, call).Outcome == security.Waived {
 		why += "; the check can allow that"
+	}
+	if call.Check, call.Permit = security.NoCheck, g.mayPermit(chosen); security.Judge(g.policy, call).Outcome == security.Permitted {
+		why += "; a permit can allow that"
 	}
 	return why
 }

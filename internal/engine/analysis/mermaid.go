@@ -53,13 +53,13 @@ func (d *drawing) node(f *flow, n *node, id string) {
 	}
 	if n.Agent == nil {
 		t := f.graph.Tools[n.Tool]
-		d.box(id, shapeOf(t), label, append(lines, t.Name+": "+f.toolSink(n, t).predict(notCaller).Outcome.String())...)
+		d.box(id, shapeOf(t), label, append(lines, t.Name+": "+f.toolGate(n, t).predict(notCaller).Outcome.String())...)
 	} else {
 		d.box(id, `(%s)`, label, append(lines, "agent")...)
 		for i, name := range n.Agent.Tools {
 			t, toolID := f.graph.Tools[name], fmt.Sprint(id, "t", i)
 			d.box(toolID, shapeOf(t), result(n, t).label(), name)
-			d.line("  %s -.-|%s| %s", id, quote(f.toolSink(n, t).predict(notCaller).Outcome.String()), toolID)
+			d.line("  %s -.-|%s| %s", id, quote(f.toolGate(n, t).predict(notCaller).Outcome.String()), toolID)
 		}
 	}
 	if len(n.in) == 0 {

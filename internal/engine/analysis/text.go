@@ -49,15 +49,18 @@ func (s Sink) title() string {
 	return s.Node + " > " + s.Tool
 }
 
-// WriteText writes the report for a person at a terminal.
-func (r Report) WriteText(w io.Writer) error {
+// WriteText writes the report for a person at a terminal: a line for each tool,
+// and the warnings. With details it adds every path, and what each piece of advice would give up.
+func (r Report) WriteText(w io.Writer, details bool) error {
 	var b strings.Builder
 	line := func(format string, args ...any) { b.WriteString(text.Visible(fmt.Sprintf(format, args...)) + "\n") }
-	line("%s: where untrusted and non-public data can go", r.Graph)
+	line("%s: what the gate will do", r.Graph)
+	line("")
 	overHTTP := map[Outcome][]string{}
 	for _, s := range r.Sinks {
-		line("")
-		s.writeText(line)
+		if s.Kind != ToModel || s.Outcome != Runs {
+			line("%s", s.summary())
+		}
 		if s.OverHTTP != nil && s.OverHTTP.Outcome != s.Outcome {
 			overHTTP[s.OverHTTP.Outcome] = append(overHTTP[s.OverHTTP.Outcome], s.title())
 		}
@@ -80,22 +83,80 @@ func (r Report) WriteText(w io.Writer) error {
 	for _, warning := range r.Warnings {
 		line("")
 		line("Warning: %s.", warning.Message)
+		if warning.ID != "" {
+			line("  If that is as meant, acknowledge %q.", warning.ID)
+		}
 	}
-	line("")
-	line("Declarations do not show these, which can add violations:")
-	for _, unseen := range r.Unseen {
-		line("  %s", unseen)
+	if line(""); details {
+		r.writeDetails(line)
+	} else {
+		line("--details shows each path, what each change would give up, and what declarations cannot show.")
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
 }
 
-func (s Sink) writeText(line func(string, ...any)) {
-	checked := ""
-	if s.Checked {
-		checked = " (has a check)"
+func (r Report) writeDetails(line func(string, ...any)) {
+	for _, s := range r.Sinks {
+		line("%s", s.heading())
+		s.writePaths(line)
+		if len(s.UnderPermit) > 0 {
+			line("  under a permit, untrusted data can still choose:")
+		}
+		for _, choice := range s.UnderPermit {
+			line("    %s", choice)
+		}
+		for _, a := range s.Advice {
+			line("  with %s: %s", a.Declare, a.GivesUp)
+		}
+		line("")
 	}
-	line("%s: %s%s", s.title(), s.Outcome, checked)
+	for _, warning := range r.Acknowledged {
+		line("Acknowledged: %s.", warning.Message)
+		line("")
+	}
+	line("Declarations do not show these, which can add violations:")
+	for _, unseen := range r.Unseen {
+		line("  %s", unseen)
+	}
+}
+
+func (s Sink) heading() string {
+	var has []string
+	if s.Checked {
+		has = append(has, "has a check")
+	}
+	if len(s.UnderPermit) > 0 {
+		has = append(has, "takes permits")
+	}
+	if s.MaxCalls > 0 {
+		has = append(has, fmt.Sprint("max_calls ", s.MaxCalls))
+	}
+	heading := s.title() + ": " + s.Outcome.String()
+	if has != nil {
+		heading += " (" + strings.Join(has, ", ") + ")"
+	}
+	return heading
+}
+
+// summary says in one line what happens to the sink's calls, why, and what would change that.
+func (s Sink) summary() string {
+	summary := s.heading()
+	if len(s.Violations) > 0 {
+		summary += ", for " + kinds(s.Violations)
+	}
+	var names []string
+	for _, a := range s.Advice {
+		name, _, _ := strings.Cut(a.Declare, ":")
+		names = append(names, name)
+	}
+	if names != nil {
+		summary += ". Less often with " + strings.Join(names, ", ")
+	}
+	return summary
+}
+
+func (s Sink) writePaths(line func(string, ...any)) {
 	// Paths that need no attention share a line with others that have the same outcome.
 	var endings []string
 	sources := map[string][]string{}

@@ -12,6 +12,6 @@ func unenforced(t *spec.Tool) []Warning {
 	if t.Input == nil || len(t.Input.Unenforced()) == 0 {
 		return nil
 	}
-	return []Warning{{Tool: t.Name, Message: fmt.Sprintf("%s leaves part of its schema to its server, so a check or an approver "+
+	return []Warning{{ID: "unenforced:" + t.Name, Tool: t.Name, Message: fmt.Sprintf("%s leaves part of its schema to its server, so a check or an approver "+
 		"may see arguments that the server will refuse: %s", t.Name, strings.Join(t.Input.Unenforced(), "; "))}}
 }

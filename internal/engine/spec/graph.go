@@ -31,6 +31,8 @@ type Graph struct {
 	Closers []io.Closer `json:"-"`
 	// Notes are what its author should know of how it was read. weir check shows them as warnings.
 	Notes []string `json:"-"`
+	// Acknowledged holds the ids of the warnings that its author has accepted.
+	Acknowledged []string `json:"acknowledged,omitempty"`
 
 	nodes      map[string]*Node
 	conditions map[string]*Condition

@@ -1,0 +1,69 @@
+package analysis
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/security"
+)
+
+// A Warning is about a declaration that is valid, but dangerous or of no effect.
+type Warning struct {
+	// ID is what an author acknowledges it by. One without has to be mended.
+	ID      string `json:"id,omitempty"`
+	Tool    string `json:"tool,omitempty"`
+	Message string `json:"message"`
+}
+
+// warnings returns those that stand, and those that the author has acknowledged.
+func warnings(g *spec.Graph) (open, acknowledged []Warning) {
+	open = []Warning{}
+	for _, note := range g.Notes {
+		open = append(open, Warning{Message: note})
+	}
+	var all []Warning
+	if g.Security.OnViolation == security.DryRun {
+		all = append(all, Warning{ID: "dry_run", Message: "on_violation is dry_run, so violations are recorded and not stopped"})
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.Tools)) {
+		all = slices.Concat(all, toolWarnings(g, g.Tools[name]), unenforced(g.Tools[name]))
+	}
+	for _, w := range all {
+		if slices.Contains(g.Acknowledged, w.ID) {
+			acknowledged = append(acknowledged, w)
+		} else {
+			open = append(open, w)
+		}
+	}
+	for _, id := range g.Acknowledged {
+		if !slices.ContainsFunc(all, func(w Warning) bool { return w.ID == id }) {
+			open = append(open, Warning{Message: fmt.Sprintf("%q is acknowledged, but there is no such warning. Remove it", id)})
+		}
+	}
+	return open, acknowledged
+}
+
+func toolWarnings(g *spec.Graph, t *spec.Tool) (list []Warning) {
+	warn := func(kind, message string) {
+		list = append(list, Warning{kind + ":" + t.Name, t.Name, t.Name + " " + message})
+	}
+	inAgent := slices.ContainsFunc(g.Nodes, func(n *spec.Node) bool { return n.Agent != nil && slices.Contains(n.Agent.Tools, t.Name) })
+	switch {
+	case inAgent:
+	case !slices.ContainsFunc(g.Nodes, func(n *spec.Node) bool { return n.Tool == t.Name }):
+		warn("unused", "is declared, but no node has it. An agent has only the tools that it lists")
+	case t.Permits != nil:
+		warn("no_agent", "takes permits, but only an agent's calls can have one, and no agent has it")
+	}
+	// A transform only computes, so what it is sent goes nowhere.
+	if p := t.Policy; p.AcceptsUntrusted && p.Cap > security.Public && !t.Transform {
+		warn("steerable", fmt.Sprintf("accepts untrusted input and takes %s data, so an injection can choose "+
+			"what it is sent. Make sure that it passes nothing to a third party, or lower its cap", p.Cap))
+	}
+	if t.Policy.AnyReaders && len(t.Audience) > 0 && t.Policy.Cap > security.Public {
+		warn("any_readers", fmt.Sprintf("names an audience but takes any readers, so one person's %s data can go to another", t.Policy.Cap))
+	}
+	return list
+}
