@@ -50,11 +50,12 @@ func TestOpenAPIMatchesTheDoor(t *testing.T) {
 	const input = `{"text": "hello"}`
 	tokens := map[string]string{"desk:invoke": w.token("shop", security.Public, "desk:invoke"), "agent:resume": w.token("recovery", security.Public, "agent:resume")}
 	run := s.invoke(tokens["desk:invoke"], input).run.ID
+	send(s.URL, "POST /desk/threads/one/messages", tokens["desk:invoke"], input)
 	var routes []string
 	for path, methods := range api.Paths {
 		for method, operation := range methods {
 			routes = append(routes, strings.ToUpper(method)+" "+path)
-			route, scope := strings.ReplaceAll(routes[len(routes)-1], "{id}", run), ""
+			route, scope := strings.NewReplacer("{id}", run, "{thread}", "one").Replace(routes[len(routes)-1]), ""
 			if len(operation.Security) > 0 {
 				scope = operation.Security[0].Token[0]
 			}
@@ -69,6 +70,14 @@ func TestOpenAPIMatchesTheDoor(t *testing.T) {
 							t.Errorf("%s sends %s among %d events: %v", route, event[1], len(events), err)
 						}
 					}
+				} else if method == "get" && strings.Contains(path, "/threads") && r.code == 200 {
+					thread := r.body
+					if list, ok := strings.CutPrefix(thread, `{"threads":[`); ok {
+						thread = list[:strings.LastIndex(list, "]")]
+					}
+					if err := fits(component("Thread"), thread); err != nil {
+						t.Errorf("%s answers %s: %v", route, r.body, err)
+					}
 				} else if scope != "" {
 					if err := fits(component(map[bool]string{true: "Run", false: "Problem"}[r.code < 300]), r.body); err != nil {
 						t.Errorf("%s answers %s: %v", route, r.body, err)
@@ -78,7 +87,7 @@ func TestOpenAPIMatchesTheDoor(t *testing.T) {
 		}
 	}
 	slices.Sort(routes)
-	if want := []string{"GET /desk/runs/{id}", "GET /desk/runs/{id}/stream", "GET /healthz", "GET /openapi.json", "POST /desk/invoke", "POST /desk/runs/{id}/cancel", "POST /desk/runs/{id}/resume"}; !slices.Equal(routes, want) {
+	if want := []string{"GET /desk/runs/{id}", "GET /desk/runs/{id}/stream", "GET /desk/threads", "GET /desk/threads/{thread}", "GET /healthz", "GET /openapi.json", "POST /desk/invoke", "POST /desk/runs/{id}/cancel", "POST /desk/runs/{id}/resume", "POST /desk/threads/{thread}/messages"}; !slices.Equal(routes, want) {
 		t.Errorf("it describes %q, want %q", routes, want)
 	}
 	schema := api.Paths["/desk/invoke"]["post"].RequestBody.Content["application/json"].Schema
