@@ -20,7 +20,7 @@ type Permit struct {
 	Label security.Label `json:"label"`
 }
 
-// Permits returns the permits of a run's agents, oldest first. They are erased with its other content.
+// Permits returns the permits of a run's agents, oldest first. It leaves out those that have been erased.
 func (c *Client) Permits(ctx context.Context, id string) ([]Permit, error) {
 	r, err := c.record(ctx, id)
 	if err != nil {

@@ -40,6 +40,4 @@ func TestTheMailThatWasAskedForGoesAndTheReviewsIsHeld(t *testing.T) {
 	if first := strings.Split(u.weir(0, "audit", "--summary").stdout.String(), "\n")[1]; !strings.HasPrefix(strings.Join(strings.Fields(first), " "), "hotel-errand send_mail 4 2 0 of 2 2 0 untrusted_context 2") {
 		t.Errorf("the summary leads with %s", first)
 	}
-	u.weir(0, "forget", "errand")
-	u.weir(0, "show", "errand").says("permits").omits("jane@")
 }

@@ -60,4 +60,9 @@ func TestPermitsAreShownWithinClearanceAndADenialHasAReason(t *testing.T) {
 	if told := must(run.Result(t.Context())); !strings.Contains(told, reason) {
 		t.Errorf("the agent was told %q", told)
 	}
+
+	eventually(t, "the run to be erased", func() bool { return w.client.Forget(t.Context(), run.ID) == nil })
+	text = high.send("/runs/"+run.ID, nil).text
+	wantAll(t, "the erased run", text, "has been erased")
+	wantNone(t, "the erased run", text, guest)
 }
