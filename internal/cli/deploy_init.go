@@ -67,7 +67,7 @@ func deployCommand(a *app) *cobra.Command {
 
 func makeSecrets(dir, postgres, renew string) error {
 	clients := slices.DeleteFunc(slices.Clone(shipped.Clients), func(c authserver.Client) bool {
-		return !slices.ContainsFunc(shipped.Names(), func(graph string) bool { return shipped.ClientOf(graph) == c.ID })
+		return c.ID != shipped.ClientOf("booking") && c.ID != shipped.ClientOf("search") // Only these have a service and a volume.
 	})
 	if renew != "" && !slices.ContainsFunc(clients, func(c authserver.Client) bool { return c.ID == renew }) {
 		return usagef("--renew takes the client of a shipped agent, such as %s; for another, use weir auth", clients[0].ID)

@@ -19,6 +19,8 @@ var Model fakemodel.Model = func(r fakemodel.Request) fakemodel.Reply {
 	switch c := read(r); {
 	case permit.IsRequest(c.system):
 		return permits(c)
+	case c.offers("find_hotels"):
+		return travel(readTalk(r.Messages))
 	case c.offers("my_hotel"):
 		return errand(c)
 	case c.offers("arrival_notes"):

@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/agents/booking"
 	"github.com/weir/weir/agents/errand"
 	"github.com/weir/weir/agents/search"
+	"github.com/weir/weir/agents/travel"
 	"github.com/weir/weir/agents/triage"
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/adapter/llm"
@@ -21,17 +22,18 @@ import (
 var Clients = []authserver.Client{
 	{ID: "booking-agent", Scopes: []string{"search:invoke", "pricing:read", "reservations:write"}},
 	{ID: "search-agent", Scopes: []string{"hotels:read", "flights:read"}},
+	{ID: "travel-agent", Scopes: []string{"hotels:read", "pricing:read", "reservations:write"}},
 	{ID: "recovery-worker", Scopes: []string{"agent:resume"}},
 }
 
 // Names returns the names that [Graph] knows.
 func Names() []string {
-	return []string{"booking", "search", "triage", "triage-raw", "triage-dry-run", "hotel-errand"}
+	return []string{"booking", "search", "triage", "triage-raw", "triage-dry-run", "hotel-errand", "travel"}
 }
 
 // ClientOf returns the client that a graph signs in as, or "" if it needs no identity.
 func ClientOf(graph string) string {
-	return map[string]string{"booking": "booking-agent", "search": "search-agent"}[graph]
+	return map[string]string{"booking": "booking-agent", "search": "search-agent", "travel": "travel-agent"}[graph]
 }
 
 // OfflineModel returns the model that stands in for the shipped agents', inside
@@ -48,7 +50,7 @@ func OfflineModel() *graph.Model {
 // Config connects a graph to the world. The zero Config gives a graph that can
 // be checked and drawn, but whose tools fail.
 type Config struct {
-	// SupplierURL is where booking and search find the supplier.
+	// SupplierURL is where booking, search and travel find the supplier.
 	SupplierURL string
 	// Tokens are those of the graph's own client: see [ClientOf].
 	Tokens *token.Source
@@ -69,6 +71,8 @@ func Graph(name string, c Config) (graph.Any, error) {
 		return booking.New(c.SupplierURL, c.Tokens, options...)
 	case "search":
 		return search.New(c.SupplierURL, c.Tokens, options...)
+	case "travel":
+		return travel.New(c.SupplierURL, c.Tokens, options...)
 	case "hotel-errand":
 		return errand.New(name, c.RepoDir, options...)
 	case "triage":
