@@ -15,6 +15,8 @@ import (
 type Report struct {
 	Graph string `json:"graph"`
 	Sinks []Sink `json:"sinks"`
+	// Streams are the sinks of the agents that declare stream.
+	Streams []Stream `json:"streams,omitempty"`
 	// Result is the highest label that a run's result can have.
 	Result security.Label `json:"result"`
 	// TrustedCallers are the HTTP callers to which no [Sink.OverHTTP] applies.
@@ -118,7 +120,7 @@ const (
 func Check(g *spec.Graph) Report {
 	f := trace(g)
 	r := Report{
-		Graph: g.Name, TrustedCallers: g.Security.TrustLabels,
+		Graph: g.Name, Streams: f.streams(), TrustedCallers: g.Security.TrustLabels,
 		Result: f.read(&node{Node: &spec.Node{}, after: map[string]bool{}}, g.Output).where(notCaller).label(),
 		Unseen: []string{
 			"labels that a tool raises, and values that it hides, in its own code",

@@ -65,6 +65,9 @@ func (r Report) WriteText(w io.Writer, details bool) error {
 			overHTTP[s.OverHTTP.Outcome] = append(overHTTP[s.OverHTTP.Outcome], s.title())
 		}
 	}
+	for _, s := range r.Streams {
+		line("%s > the stream: at most %s, of which each reader gets what it is cleared for", s.Node, s.Label)
+	}
 	line("")
 	line("The result is at most %s.", r.Result)
 	if len(overHTTP) > 0 {
