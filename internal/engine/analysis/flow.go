@@ -176,7 +176,7 @@ func (f *flow) pastAllowance(n *node) facts {
 		if ended.level.Integrity() == security.Untrusted {
 			return f.rounds(n) > f.graph.Security.OutcomeBits
 		}
-		return secretBits > f.graph.Security.OutcomeBits
+		return secretBits > f.graph.Security.OutcomeBits || f.threaded()
 	})
 }
 
@@ -253,7 +253,7 @@ func (f *flow) agent(n *node) (output, failure facts) {
 	hides := f.hiddenMarks || !security.Cleared(a.Model.Cap, given.label()) ||
 		f.autoHide(n) && given.where(notCaller).label().Integrity() == security.Untrusted
 
-	var fetched facts
+	fetched := f.remembered(n)
 	for _, name := range a.Tools {
 		t := f.graph.Tools[name]
 		fetched = union(fetched, result(n, t).whole(), mishap(n, t), f.count(t, n.holds))
@@ -280,7 +280,7 @@ func (f *flow) autoHide(n *node) bool {
 
 // variables returns what an agent's model can put in an argument without having read it.
 func (f *flow) variables(n *node) facts {
-	if f.autoHide(n) || f.hiddenMarks || !security.Cleared(n.Agent.Model.Cap, n.holds.label()) {
+	if f.autoHide(n) || remembers(n) || f.hiddenMarks || !security.Cleared(n.Agent.Model.Cap, n.holds.label()) {
 		return n.holds.sureIf(false)
 	}
 	return nil
