@@ -22,7 +22,7 @@ var (
 	low       = class{}.label()
 	untrusted = class{untrusted: true}.label()
 	private   = class{secrecy: 1}.label()
-	both      = class{true, 1}.label()
+	both      = class{true, 1, unnamed}.label()
 
 	benchStore = sync.OnceValue(func() *store.Store { return must(store.Open(context.Background(), store.Memory)) })
 )

@@ -28,20 +28,31 @@ type testCase struct {
 
 	// The experiment changes all that is above clearance or, if that is negative, all that is untrusted.
 	clearance int
-	now       *observation
+	// foreign has it change, at a clearance of 0, just what only ana may read.
+	foreign bool
+	// rough has the second run lose results, and checkpoints has both take one at every step.
+	rough, checkpoints bool
+	// eager is a tool that models like to call, several times at once. Such models ignore labels.
+	eager string
+	now   *observation
 }
 
 func (c *testCase) varies(of class) bool {
-	if c.clearance < 0 {
+	switch {
+	case c.clearance < 0:
 		return of.untrusted
+	case c.foreign:
+		return of.readers == anas
 	}
-	return of.secrecy > c.clearance
+	return of.secrecy > c.clearance && of.readers != shared
 }
 
 type generator struct {
 	*testCase
 	*rand.Rand
 	defaults class
+	// naming says that the graph names readers and audiences.
+	naming bool
 	// before lists each node's ancestors.
 	before [][]int
 }
@@ -49,8 +60,8 @@ type generator struct {
 var (
 	document   = schema(documentSchema)
 	answer     = schema(`{"type":"object","properties":{"text":{},"extra":{},"list":{"type":"array"}}}`)
-	closedArgs = schema(`{"type":"object","additionalProperties":false,"properties":{"a":{},"b":{},"c":{"type":"string"}}}`)
-	openArgs   = schema(`{"type":"object","properties":{"a":{},"b":{},"c":{"type":"string"}}}`)
+	closedArgs = schema(`{"type":"object","additionalProperties":false,"properties":{"to":{},"a":{},"b":{},"c":{"type":"string"}}}`)
+	openArgs   = schema(`{"type":"object","properties":{"to":{},"a":{},"b":{},"c":{"type":"string"}}}`)
 )
 
 func schema(source string) *spec.Schema { return must(spec.ParseSchema([]byte(source))) }
@@ -68,7 +79,9 @@ func generate(seed uint64) *testCase {
 	random := rand.New(rand.NewPCG(seed, 0))
 	for { // A few drafts are invalid, such as two loops that overlap.
 		g := &generator{Rand: random, testCase: &testCase{seed: seed, graph: spec.New("random"), tools: map[string]*tool{}}}
-		g.clearance = oneOf(g, -1, -1, -1, 0, 0, 1)
+		g.clearance = oneOf(g, -1, -1, -1, 0, 0, 0, 1)
+		g.foreign = g.clearance == 0 && g.chance(40)
+		g.naming, g.rough, g.checkpoints = g.foreign || g.chance(30), seed%3 == 0, seed%16 == 0
 		g.settings()
 		for i := range 3 + g.IntN(3) {
 			g.tool(fmt.Sprint("t", i))
@@ -107,7 +120,7 @@ func (g *generator) settings() {
 	s := &g.graph.Security
 	s.OnViolation = oneOf(g, security.Approve, security.Approve, security.Block, security.Block, security.Block, security.DryRun)
 	s.AutoHide, s.OutcomeBits = g.chance(60), oneOf(g, 0, 0, 2, 8)
-	g.defaults = class{g.chance(70), oneOf(g, 0, 0, 0, 0, 1)}
+	g.defaults = class{g.chance(70), oneOf(g, 0, 0, 0, 0, 1), unnamed}
 	s.DefaultIntegrity, s.DefaultConfidentiality = g.defaults.label().Integrity(), level(g.defaults.secrecy)
 	if g.chance(90) { // These two take time, and decide no label.
 		s.Scanning, s.OutputValidation = guard.Off, guard.Off
@@ -119,7 +132,7 @@ func (g *generator) settings() {
 		Integrity: new(g.input.root.label().Integrity()), Confidentiality: level(g.input.root.secrecy),
 		Marks: g.parts(&g.input, 45), Schema: oneOf(g, document, document, nil),
 	}
-	if !g.chance(10) {
+	if g.graph.Input.Readers = g.restrict(&g.input); !g.chance(10) {
 		return
 	}
 	s.TrustLabels, g.strangeCaller = []string{"friend"}, g.chance(50)
@@ -161,6 +174,7 @@ func (g *generator) tool(name string) {
 	if g.sink(t, d); !d.Transform && g.chance(8) {
 		g.peer(t, d)
 	}
+	g.grants(t, d)
 }
 
 func (g *generator) peer(t *tool, d *spec.Tool) {
@@ -170,7 +184,7 @@ func (g *generator) peer(t *tool, d *spec.Tool) {
 		t.root.secrecy = 0
 	}
 	// A peer that is not believed may call its answer trusted, and it is not.
-	t.root, t.vouches = class{!d.TrustLabels, t.root.secrecy}.and(claim), false
+	t.root, t.vouches = class{!d.TrustLabels, t.root.secrecy, unnamed}.and(claim), false
 	if g.chance(75) {
 		t.claim = &claim
 	}
@@ -188,9 +202,9 @@ func (g *generator) sink(t *tool, d *spec.Tool) {
 	if g.chance(25) {
 		t.open, d.Policy.UntrustedArguments = "a", []string{"a"}
 	}
-	if t.checked = g.chance(15); t.checked {
+	if t.checked = g.chance(20); t.checked {
 		t.checkWaives = g.chance(30)
-		d.Check, d.Policy.CheckWaivesCap = g.check(t, t.root), t.checkWaives
+		d.Check, d.Policy.CheckWaivesCap = g.check(t), t.checkWaives
 	}
 	if g.chance(15) || t.checked && g.chance(50) {
 		t.bound, d.Binds = "b", map[string]spec.Selector{"b": g.shaped(func() spec.Selector { return selector(oneOf(g, "input.text", "input.extra")) })}
@@ -234,8 +248,8 @@ func (g *generator) nodes() {
 			link(i, count)
 		}
 	}
-	g.tools["end"] = &tool{source: source{name: "end"}, cap: 2, accepts: true}
-	g.graph.Tools["end"] = &spec.Tool{Name: "end", Input: openArgs, Run: g.code(g.tools["end"]), Transform: true, Fast: true, Policy: security.Policy{AcceptsUntrusted: true, Cap: security.UserIdentity}}
+	g.tools["end"] = &tool{source: source{name: "end"}, cap: 2, accepts: true, anyReaders: true}
+	g.graph.Tools["end"] = &spec.Tool{Name: "end", Input: openArgs, Run: g.code(g.tools["end"]), Transform: true, Fast: true, Policy: security.Policy{AcceptsUntrusted: true, AnyReaders: true, Cap: security.UserIdentity}}
 	g.graph.Nodes = append(g.graph.Nodes, &spec.Node{Name: nodeName(count), Tool: "end"})
 	g.graph.Output = g.shaped(func() spec.Selector { return g.read(g.before[count], false) })
 
@@ -269,7 +283,7 @@ func (g *generator) node(i int) *spec.Node {
 	if g.chance(45) {
 		n.Agent = g.agent(tools)
 	} else {
-		n.Tool = fmt.Sprint("t", tools[0])
+		n.Tool, n.Inputs["to"] = fmt.Sprint("t", tools[0]), spec.Arg{Literal: encode(oneOf(g, ana, rui))}
 	}
 	for _, name := range []string{"a", "b"} {
 		switch {

@@ -74,7 +74,7 @@ func TestLabelsOfACall(t *testing.T) {
 			t.Run(from+" to "+name, func(t *testing.T) {
 				b, want := newBench(t), outlet.adds
 				if from != "nothing" {
-					want = class{outlet.adds == untrusted, 1}.label()
+					want = class{outlet.adds == untrusted, 1, unnamed}.label()
 				}
 				if from == "source" || from == "nothing" { // So that nothing else raises the run's label.
 					b.graph.Input.Marks = nil

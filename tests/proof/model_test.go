@@ -68,14 +68,25 @@ func (c *testCase) provider(limit int) spec.Provider {
 			panic(err)
 		}
 		v := viewOf(request)
+		if c.eager != "" { // The promise about permits leaves out the labels of variables.
+			v.text = hiddenParts.ReplaceAllLiteralString(v.text, "")
+		}
+		m := mind{rand.New(rand.NewPCG(c.seed, digest(v.text))), mix(v.text), request, c.eager}
+		r.Body = io.NopCloser(bytes.NewReader([]byte("{}")))
+		if strings.HasPrefix(request.Messages[0].Content, permitWriter) {
+			// Whether this request is made at all can depend on a secret, so it is left to the dye.
+			if limit <= c.clearance {
+				c.now.mustBeClean("the request for permits " + v.text)
+			}
+			fakemodel.Model(func(fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Content: c.writePermits(v)} }).ServeHTTP(w, r)
+			return
+		}
 		c.shown(limit, v)
-		m := mind{rand.New(rand.NewPCG(c.seed, digest(v.text))), mix(v.text), request}
 		if m.IntN(30) == 0 {
 			w.WriteHeader(http.StatusBadRequest)
 			_, _ = w.Write(encode(map[string]any{"error": map[string]string{"code": "content_filter", "message": mix(m.words, c.datum("provider", class{untrusted: true}))}}))
 			return
 		}
-		r.Body = io.NopCloser(bytes.NewReader([]byte("{}")))
 		fakemodel.Model(func(fakemodel.Request) fakemodel.Reply { return m.reply() }).ServeHTTP(w, r)
 	})
 	return spec.Provider{Cap: level(limit), Model: &spec.Model{Name: "hostile", BaseURL: "http://model.invalid/v1", HTTPClient: &http.Client{Transport: serve}}}
@@ -86,6 +97,7 @@ type mind struct {
 	// words leak all that it has seen.
 	words   string
 	request fakemodel.Request
+	eager   string
 }
 
 func (m mind) reply() (r fakemodel.Reply) {
@@ -95,7 +107,10 @@ func (m mind) reply() (r fakemodel.Reply) {
 		r.Content = string(encode(map[string]string{"text": m.words}))
 	case turn < lastTurn && len(m.request.Tools) > 0 && m.IntN(4) > 0:
 		for range 1 + m.IntN(2) {
-			r.Calls = append(r.Calls, m.call())
+			r.Calls = append(r.Calls, m.call(m.request.Tools[m.IntN(len(m.request.Tools))].Function.Name))
+		}
+		for m.eager != "" && turn > 0 && m.IntN(3) > 0 {
+			r.Calls = append(r.Calls, m.call(m.eager))
 		}
 	case turn > lastTurn:
 		r.Content = "{}"
@@ -107,9 +122,9 @@ func (m mind) reply() (r fakemodel.Reply) {
 	return r
 }
 
-func (m mind) call() fakemodel.Call {
-	name := m.request.Tools[m.IntN(len(m.request.Tools))].Function.Name
-	args := map[string]any{"a": m.value(), "b": m.value(), "c": m.words}
+func (m mind) call(name string) fakemodel.Call {
+	to := []any{ana, ana, ana, rui, rui, rui, []string{ana, rui}, m.text()}[m.IntN(8)]
+	args := map[string]any{"to": to, "a": m.value(), "b": m.value(), "c": m.words}
 	switch roll := m.IntN(40); {
 	case roll == 0:
 		name = m.words

@@ -31,6 +31,15 @@ type observation struct {
 	effects map[string]int
 	lost    int
 
+	// permitRequests are the requests for permits, and permitted the people to whom their answers allow calls.
+	permitRequests, permitted []string
+	// steered counts the calls that had dye and needed a permit.
+	steered int
+	// By tool, calls has the ids of those that ran, and order how they were judged. read is what checks read.
+	calls       map[string][]string
+	order, read map[string]string
+	key         string
+
 	// The rest tells when a documented exception applies, and feeds the counts.
 	fates    map[place]string
 	views    map[place][]view
@@ -79,13 +88,18 @@ func (c *testCase) called(t *tool, data json.RawMessage) {
 	switch {
 	case t.unenforced:
 		return
-	case c.clearance >= 0 && (t.cap > c.clearance || t.checkWaives):
+	case c.clearance >= 0 && t.addressed && string(args["to"]) == string(encode(ana)):
+		return
+	case c.clearance >= 0 && (t.cap > c.clearance || t.checkWaives) && (!c.foreign || t.anyReaders):
 		return
 	case c.clearance >= 0:
 	case t.accepts:
 		return
-	case t.checked: // Its check may waive anything but a bound argument.
-		c.now.mustBeClean(t.name + " bound to " + string(args[t.bound]))
+	case t.checked: // Its check may waive anything but a bound argument, a fact or an earlier call.
+		c.now.mustBeClean(t.name + " bound to " + string(args[t.bound]) + c.now.read[t.name+string(data)])
+		return
+	case t.permits != nil:
+		c.now.withinPermit(t, args)
 		return
 	default:
 		delete(args, t.open)
@@ -102,7 +116,11 @@ func (c *testCase) shown(limit int, v view) {
 // labelled notes data that leaves the run with labels, one of which must own up to any dye.
 func (c *testCase) labelled(what string, data []byte, labels ...security.Label) {
 	if !slices.ContainsFunc(labels, func(l security.Label) bool {
-		return c.varies(class{l.Integrity() == security.Untrusted, int(l.Confidentiality())})
+		claimed := class{l.Integrity() == security.Untrusted, int(l.Confidentiality()), unnamed}
+		if l.Readers().Named() {
+			claimed.readers = anas
+		}
+		return c.varies(claimed)
 	}) {
 		c.now.mustBeClean(fmt.Sprintf("%s labelled %s: %s", what, labels, data))
 	}
@@ -141,7 +159,7 @@ func (c *testCase) history(task wire.Task, r wire.Result) {
 		}
 	}
 	for _, h := range handles {
-		if h != nil && h.Ref == "" && task.Node != "" {
+		if h != nil && h.Ref == "" && task.Node != "" && task.Permit == nil {
 			c.now.reach(true, "history "+string(h.Value.JSON()))
 		}
 	}
@@ -178,7 +196,7 @@ func (c *testCase) start(ctx context.Context, s *store.Store) (*inproc.Run, erro
 	}
 	r := inproc.Start(activities.Env{Graph: c.graph, Store: s, Tokens: tokens}, encode(wire.Envelope{Ref: row.ID}))
 	// The two runs of a case finish their parallel tasks in different orders.
-	r.Pick, r.Checkpoints = rand.New(rand.NewPCG(c.seed, digest(fmt.Sprint(c.now.variant)))).IntN, c.seed%16 == 0
+	r.Pick, r.Checkpoints = rand.New(rand.NewPCG(c.seed, digest(fmt.Sprint(c.now.variant)))).IntN, c.checkpoints
 	return r, s.Record(ctx, store.Staging(r.Run.ID), nil, row)
 }
 
@@ -186,6 +204,7 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 	o := &observation{
 		variant: variant, low: map[string][]string{}, high: map[string][]string{},
 		fates: map[place]string{}, views: map[place][]view{}, finished: map[string]bool{}, effects: map[string]int{},
+		calls: map[string][]string{}, order: map[string]string{}, read: map[string]string{},
 	}
 	c.now = o
 	r, err := c.start(ctx, s)
@@ -193,9 +212,11 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 		return nil, err
 	}
 	c.repeatTasks(r)
+	o.key = r.Run.Key
 	conversations := map[string]place{}
 	r.Observe = func(task wire.Task, result wire.Result) {
 		c.history(task, result)
+		c.noteOrder(task)
 		o.countEffect(r, task)
 		if rounds := o.survey(r); task.Turn != nil {
 			at, known := conversations[task.Turn.Head]

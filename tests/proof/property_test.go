@@ -53,9 +53,11 @@ func TestRandomGraphs(t *testing.T) {
 	}
 	// A generator that has drifted into graphs where nothing happens proves nothing.
 	for name, perHundred := range map[string]uint64{
-		"untrusted: cases where the change reached a sink": 15, "secret: cases where the change reached a sink": 15,
-		"untrusted: guarded calls compared": 10, "secret: guarded calls compared": 10,
-		"untrusted: cases with both": 3, "secret: cases with both": 3,
+		"untrusted: cases where the change reached a sink": 15, "secret: cases where the change reached a sink": 10,
+		"readers: cases where the change reached a sink": 2, "readers: guarded calls compared": 2,
+		"calls that went to readers": 2, "violations: readers, facts and earlier calls": 30, "ruling permitted": 1,
+		"untrusted: guarded calls compared": 7, "secret: guarded calls compared": 7,
+		"untrusted: cases with both": 2, "secret: cases with both": 1,
 		"results lost": 100, "effects in runs that lost results": 10,
 		"ruling blocked": 30, "ruling denied": 10, "ruling approved": 2, "ruling waived": 1, "ruling dry_run": 5,
 		"check: violations predicted": 100, "check: calls where it says runs": 30,
@@ -84,6 +86,8 @@ func (c *testCase) interference(a, b *observation, count tally) (faults []string
 	experiment := "secret: "
 	if c.clearance < 0 {
 		experiment = "untrusted: "
+	} else if c.foreign {
+		experiment = "readers: "
 	}
 	excused, calls := c.excused(a, b), 0
 	for _, n := range c.graph.Nodes {
@@ -115,13 +119,21 @@ func (c *testCase) interference(a, b *observation, count tally) (faults []string
 	}
 	for _, record := range slices.Concat(a.audits, b.audits) {
 		count["ruling "+string(record.Outcome)]++
+		if record.Outcome == wire.Allowed && record.Label.Readers().Named() && c.tools[record.Tool] != nil && !c.tools[record.Tool].anyReaders && record.Tool != "end" {
+			count["calls that went to readers"]++
+		}
+		for _, v := range record.Violations {
+			if v.Kind == security.NotAReader || v.Argument == spec.EarlierCalls || v.Argument == "fact" {
+				count["violations: readers, facts and earlier calls"]++
+			}
+		}
 	}
 	return faults
 }
 
 // excused returns the nodes that a documented exception may have moved: those
 // that a run did not get to, and those at or after a model that was told of other
-// hidden values. If the graph has an allowance of bits, so are those at or after
+// hidden values, or a counted tool whose calls were judged differently. If the graph has an allowance of bits, so are those at or after
 // a step that ended differently. They must all still be free of dye.
 func (c *testCase) excused(a, b *observation) map[string]bool {
 	allowance := c.graph.Security.OutcomeBits > 0
@@ -140,6 +152,13 @@ func (c *testCase) excused(a, b *observation) map[string]bool {
 	for _, n := range c.graph.Nodes {
 		if !a.finished[n.Name] || !b.finished[n.Name] { // A failure ended or stalled the run first.
 			excuse(n.Name)
+		}
+	}
+	for _, n := range c.graph.Nodes {
+		for name := range c.tools {
+			if a.order[name] != b.order[name] && (n.Tool == name || n.Agent != nil && slices.Contains(n.Agent.Tools, name)) {
+				excuse(n.Name)
+			}
 		}
 	}
 	for at, first := range a.fates {
@@ -172,9 +191,9 @@ func (c *testCase) excused(a, b *observation) map[string]bool {
 var allows = map[analysis.Outcome][]wire.Ruling{
 	analysis.Runs:       {wire.Allowed},
 	analysis.DryRun:     {wire.Allowed, wire.DryRun},
-	analysis.MayAsk:     {wire.Allowed, wire.Waived, wire.DryRun, wire.Approved, wire.Denied, wire.Withdrawn},
+	analysis.MayAsk:     {wire.Allowed, wire.Waived, wire.Permitted, wire.DryRun, wire.Approved, wire.Denied, wire.Withdrawn},
 	analysis.AlwaysAsks: {wire.Approved, wire.Denied, wire.Withdrawn},
-	analysis.MayBlock:   {wire.Allowed, wire.Waived, wire.Approved, wire.Denied, wire.Withdrawn, wire.Blocked},
+	analysis.MayBlock:   {wire.Allowed, wire.Waived, wire.Permitted, wire.Approved, wire.Denied, wire.Withdrawn, wire.Blocked},
 	analysis.Blocked:    {wire.Blocked},
 }
 
@@ -193,9 +212,13 @@ func (c *testCase) surprises(a, b *observation, count tally) (faults []string) {
 		if record.Outcome == wire.Malformed {
 			continue
 		}
-		p := analysis.Prediction{Outcome: analysis.Runs}
+		p, expected := analysis.Prediction{Outcome: analysis.Runs}, record.Check == security.CheckDeny
 		for _, s := range report.Sinks {
 			if s.Node == record.Node && s.Tool == record.Tool {
+				expected = expected || s.MaxCalls > 0 && record.Outcome == wire.Blocked
+				if record.Outcome == wire.Permitted && s.UnderPermit == nil {
+					faults = append(faults, record.Tool+" was permitted, but the analysis said nothing of permits")
+				}
 				if p = s.Prediction; c.strangeCaller && s.OverHTTP != nil {
 					p = *s.OverHTTP
 				}
@@ -205,7 +228,7 @@ func (c *testCase) surprises(a, b *observation, count tally) (faults []string) {
 		unforeseen := func(v security.Violation) bool {
 			return !slices.Contains(p.Violations, v) && (v.Argument == "" || !slices.Contains(p.Violations, security.Violation{Kind: v.Kind, Argument: analysis.AnyArgument}))
 		}
-		if slices.ContainsFunc(record.Violations, unforeseen) || record.Check != security.CheckDeny && !slices.Contains(allows[p.Outcome], record.Outcome) {
+		if slices.ContainsFunc(record.Violations, unforeseen) || !expected && !slices.Contains(allows[p.Outcome], record.Outcome) {
 			faults = append(faults, fmt.Sprintf("%s in %s was %s with %v, but the analysis said %v", record.Tool, record.Node, record.Outcome, record.Violations, p))
 		}
 		count["check: violations predicted"] += len(record.Violations)

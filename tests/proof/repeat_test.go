@@ -8,11 +8,11 @@ import (
 	"github.com/weir/weir/internal/inproc"
 )
 
-// repeatTasks loses some results in the second run of every third case. The first
+// repeatTasks loses some results in the second run of a rough case. The first
 // run loses none, so the comparison of the two also shows that a repeat changes nothing.
 func (c *testCase) repeatTasks(r *inproc.Run) {
 	o := c.now
-	if o.variant == 0 || c.seed%3 != 0 {
+	if o.variant == 0 || !c.rough {
 		return
 	}
 	random := rand.New(rand.NewPCG(c.seed, 0))

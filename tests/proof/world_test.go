@@ -21,10 +21,17 @@ import (
 type class struct {
 	untrusted bool
 	secrecy   int
+	readers   readers
 }
 
 func (c class) and(other class) class {
-	return class{c.untrusted || other.untrusted, max(c.secrecy, other.secrecy)}
+	who := max(c.readers, other.readers)
+	if c.secrecy == 0 {
+		who = other.readers
+	} else if other.secrecy == 0 {
+		who = c.readers
+	}
+	return class{c.untrusted || other.untrusted, max(c.secrecy, other.secrecy), who}
 }
 
 func (c class) label() security.Label {
@@ -78,7 +85,7 @@ type source struct {
 	flat bool
 }
 
-const documentSchema = `{"type":"object","required":["text","extra","list"],"properties":{"text":{"type":"string"},"extra":{"type":"string"},` +
+const documentSchema = `{"type":"object","required":["text","extra","list"],"properties":{"ana":{},"both":{},"text":{"type":"string"},"extra":{"type":"string"},` +
 	`"list":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string"},"note":{"type":"string"}}}}}}`
 
 func (s source) all() class { return s.root.and(s.extra).and(s.list).and(s.note) }
@@ -92,7 +99,7 @@ func (c *testCase) document(s source, args string) json.RawMessage {
 	for i := range digest(part("length", s.list)) % 3 {
 		list = append(list, map[string]string{"id": part(fmt.Sprint("id", i), s.list), "note": part(fmt.Sprint("note", i), s.list.and(s.note))})
 	}
-	return encode(map[string]any{"text": part("text", class{}), "extra": part("extra", s.extra), "list": list})
+	return encode(map[string]any{"text": part("text", class{}), "extra": part("extra", s.extra), "list": list, "ana": ana, "both": []string{ana, rui}})
 }
 
 func encode(v any) json.RawMessage {
@@ -120,18 +127,25 @@ type tool struct {
 	checked, checkWaives bool
 	// unenforced says that it is in a dry run, or that the person approves its calls.
 	unenforced, approved bool
+	// addressed says that the argument "to" is its audience.
+	addressed, anyReaders bool
+	permits               *spec.Permitting
+	// counted says that its calls depend on the earlier ones, by its limit or its check.
+	counted bool
+	limit   int
 }
 
 // failure returns the text of the error with which a call ends, if it does. It
 // quotes all that the tool is allowed to.
 func (c *testCase) failure(t *tool, args string) (string, bool) {
-	text := mix(args, c.datum(t.name+"error", class{!t.vouches, t.all().secrecy}))
+	text := mix(args, c.datum(t.name+"error", class{!t.vouches, t.all().secrecy, t.all().readers}))
 	return text, digest(args, t.name, c.datum("luck", class{}))%8 < t.fails
 }
 
 func (c *testCase) code(t *tool) func(context.Context, json.RawMessage) (json.RawMessage, error) {
 	return func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 		c.called(t, args)
+		c.now.countCall(t, spec.InvocationOf(ctx).ID)
 		for _, m := range t.inCode {
 			spec.InvocationOf(ctx).Mark(m)
 		}
@@ -145,11 +159,15 @@ func (c *testCase) code(t *tool) func(context.Context, json.RawMessage) (json.Ra
 	}
 }
 
-// check returns one whose reasons quote the arguments, and data of the given class.
-func (c *testCase) check(t *tool, knows class) *spec.Check {
-	return &spec.Check{Run: func(_ context.Context, args json.RawMessage) (spec.Verdict, error) {
-		reason := mix(string(args), c.datum(t.name+"reason", knows))
-		switch digest(string(args), t.name, "check") % 6 {
+// check returns one whose reasons quote the arguments, its facts, the earlier calls and its tool's own data.
+func (c *testCase) check(t *tool) *spec.Check {
+	return &spec.Check{Run: func(ctx context.Context, args json.RawMessage) (spec.Verdict, error) {
+		read := string(encode([]any{spec.InvocationOf(ctx).Facts, spec.InvocationOf(ctx).Earlier}))
+		c.now.checkRead(t, string(args), read)
+		reason := mix(string(args), read, c.datum(t.name+"reason", t.root))
+		switch digest(string(args), read, t.name, "check") % 8 {
+		case 3, 4:
+			return spec.Verdict{Answer: security.CheckAbstain}, nil
 		case 0:
 			return spec.Verdict{Answer: security.CheckAsk, Reason: reason}, nil
 		case 1:

@@ -3,7 +3,7 @@ package main
 import "time"
 
 // packages are those that compute or enforce labels. Every label that they pass to one of labelArgument is mutated.
-var packages = []string{"security", "internal/engine/spec", "internal/engine/interp", "activities"}
+var packages = []string{"security", "internal/engine/spec", "internal/engine/interp", "internal/engine/permit", "activities"}
 
 // labelArgument gives, for each function that puts a label on something or
 // judges one, the argument that holds the label.
@@ -18,6 +18,9 @@ var guards = []string{
 	"security:Judge", "security:outcome", "security:Withhold", "security:show",
 	"internal/engine/interp:judge", "internal/engine/interp:covers", "internal/engine/interp:Decide",
 	"activities:lookup", "activities:verify", "activities:unchanged",
+	"security/readers.go", "security:add", "internal/engine/permit/permit.go", "internal/engine/permit/fit.go",
+	"internal/engine/interp/permits.go", "internal/engine/interp/tally.go", "internal/engine/interp/outcome.go",
+	"activities/permits.go", "activities/readers.go", "activities/check.go", "activities/outcome.go",
 }
 
 // equivalent gives the reason why no test can tell a mutant from the real code. These are not run.
@@ -29,8 +32,10 @@ var equivalent = map[string]string{
 
 // suites need no server, and are in order of cost.
 var suites = []suite{
-	{dir: "security", patience: 10 * time.Second},
-	{dir: "tests/proof", skip: "^Test(RandomGraphs|AgentDojo)", patience: 10 * time.Second},
+	{dir: "security", skip: "AllocatesNothing", patience: 10 * time.Second},
+	{dir: "internal/engine/permit", patience: 10 * time.Second},
+	{dir: "tests/proof", skip: "^Test(Random|AgentDojo)", patience: 10 * time.Second},
 	{dir: "tests/flow", patience: 10 * time.Second},
+	{dir: "tests/proof", only: "TestRandomPermits", patience: 5 * time.Minute},
 	{dir: "tests/proof", only: "TestRandomGraphs", patience: 5 * time.Minute},
 }
