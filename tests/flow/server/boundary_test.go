@@ -43,7 +43,9 @@ func build(t *testing.T, name string, options ...graph.Option) *graph.Graph[none
 	return g
 }
 
-func TestLabelsBetweenAgents(t *testing.T) {
+// authService starts the real auth service, and returns a verifier and the tokens of the client "caller".
+func authService(t *testing.T) (*token.Verifier, *token.Source) {
+	t.Helper()
 	folder, err := authserver.Open(t.TempDir())
 	must(t, err)
 	_, err = folder.GenerateKey()
@@ -56,7 +58,11 @@ func TestLabelsBetweenAgents(t *testing.T) {
 	t.Cleanup(auth.Close)
 	verifier, err := token.NewVerifier(t.Context(), token.VerifierConfig{AuthURL: auth.URL, Logger: quiet})
 	must(t, err)
-	tokens := token.NewSource(token.Credentials{AuthURL: auth.URL, ClientID: "caller", ClientSecret: secret})
+	return verifier, token.NewSource(token.Credentials{AuthURL: auth.URL, ClientID: "caller", ClientSecret: secret})
+}
+
+func TestLabelsBetweenAgents(t *testing.T) {
+	verifier, tokens := authService(t)
 
 	// The caller reads a value, calls the callee under its control, and then writes
 	// under the control of the answer. The callee does one piece of work.

@@ -25,21 +25,27 @@ import (
 // workerVariable makes the test binary a worker that a test can kill.
 const workerVariable = "WEIR_TEST_WORKER"
 
-// leaker returns a graph whose agent reads a page and a secret, waits for a person, and then tries to post.
-func leaker(post *graph.ToolDef) (*graph.Graph[none, string], error) {
-	script := []string{"fetch", "secret", "wait", "post"}
+// leaker returns a graph whose agent reads a page and a secret, and spends one of a permit's
+// two uses. It waits for a person, and then tries to send twice more, and to post.
+// Only the model of the first worker writes permits.
+func leaker(post *graph.ToolDef, first bool) (*graph.Graph[none, string], error) {
+	script := []string{"fetch", "secret", "send", "wait", "send", "send", "post"}
 	model := fakemodel.Model(func(r fakemodel.Request) fakemodel.Reply {
-		if r.Turn() >= len(script) {
+		if len(r.Tools) == 0 && first {
+			return fakemodel.Reply{Content: `{"permits":[{"tool":"send","times":2}]}`}
+		}
+		if len(r.Tools) == 0 || r.Turn() >= len(script) {
 			return fakemodel.Reply{Content: "done"}
 		}
 		return fakemodel.Reply{Calls: []fakemodel.Call{{Name: script[r.Turn()], Arguments: "{}"}}}
 	})
 	fetch := graph.Tool("fetch", "", func(context.Context, none) (string, error) { return "a page", nil })
 	secret, _ := counted("secret", security.Private, graph.AcceptsUntrusted())
+	send, _ := counted("send", security.Public, graph.Permits(2), graph.Cap(security.Private))
 	wait, _ := counted("wait", security.Public, graph.AcceptsUntrusted(), graph.Cap(security.Private),
 		graph.Check(func(context.Context, none) (graph.Verdict, error) { return graph.Ask("wait here"), nil }))
 	return graph.New[none, string]("leaker", graph.Input(security.Trusted), graph.OnViolation(security.Block), graph.AutoHide(false),
-		graph.Agent("agent", "Go.", fetch, secret, wait, post, graph.UseModel(*model.Spec())))
+		graph.Agent("agent", "Go.", fetch, secret, send, wait, post, graph.UseModel(*model.Spec())))
 }
 
 func serveUntilKilled(address, database, queue string) {
@@ -54,7 +60,7 @@ func serveUntilKilled(address, database, queue string) {
 	c, err := starter.New(ctx, starter.Config{Temporal: temporal, Namespace: client.DefaultNamespace, DatabaseURL: database})
 	check(err)
 	post, _ := counted("post", security.Public)
-	g, err := leaker(post)
+	g, err := leaker(post, true)
 	check(err)
 	_, err = worker.Start(ctx, worker.Config{Client: c, TaskQueue: queue, CheckpointEvery: 1, Logger: quiet}, g)
 	check(err)
@@ -62,13 +68,13 @@ func serveUntilKilled(address, database, queue string) {
 	os.Exit(1)
 }
 
-func TestLabelsOutliveAKilledWorker(t *testing.T) {
+func TestLabelsAndPermitsOutliveAKilledWorker(t *testing.T) {
 	w := &temporal{t: t}
 	database, queue := filepath.Join(t.TempDir(), "weir.db"), wire.NewID()
 	server, address := testenv.Temporal(t)
 	c := testenv.Client(t, database)
 	post, posted := counted("post", security.Public)
-	g, err := leaker(post)
+	g, err := leaker(post, false)
 	must(t, err)
 
 	self, err := os.Executable()
@@ -100,7 +106,8 @@ func TestLabelsOutliveAKilledWorker(t *testing.T) {
 	w.Signal(wire.ApprovalSignal, []byte(`{"id":"`+pending[0].ID+`","approve":false}`))
 	_, err = run.Result(t.Context())
 	must(t, err)
-	const want = "fetch T/public allowed; secret U/public allowed; wait U/private denied; post U/private blocked untrusted_context confidentiality"
+	const want = "fetch T/public allowed; secret U/public allowed; send U/private permitted untrusted_context; wait U/private denied; " +
+		"send U/private permitted untrusted_context; send U/private blocked untrusted_context; post U/private blocked untrusted_context confidentiality"
 	if got := flow.AuditLog(t, store.Of(c)); got != want || posted.Load() != 0 {
 		t.Errorf("post ran %d times, and the audit log is\n\t%s\nwant\n\t%s", posted.Load(), got, want)
 	}
