@@ -36,7 +36,7 @@ import (
 // roleVariable makes the test binary play a [role], given as JSON, instead of running tests.
 const roleVariable = "WEIR_TEST_ROLE"
 
-// A role is a process that a test can kill: "server", "bank" or "travel".
+// A role is a process that a test can kill: "server", "bank", "speaker" or "travel".
 type role struct {
 	Name, Dir, Temporal, Queue string
 	// Service is the URL of the bank, or of the supplier. API is that of the search graph.
@@ -75,6 +75,8 @@ func play(encoded string) {
 		fmt.Println("ready")
 		context.AfterFunc(ctx, func() { fmt.Println("draining") })
 		check(worker.Run(ctx, worker.Config{Client: r.client(ctx), TaskQueue: r.Queue, Logger: quiet}, payment("once", r.Service), payment("safe", r.Service, graph.Idempotent())))
+	case "speaker":
+		playSpeaker(ctx, r)
 	case "travel":
 		playTravel(ctx, r)
 	}
