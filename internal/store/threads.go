@@ -22,8 +22,11 @@ type Thread struct {
 	Updated time.Time `json:"updated"`
 }
 
-func (s *Store) threads(ctx context.Context, where string, args ...any) (all []Thread, err error) {
-	rows, err := s.db.QueryContext(ctx, `SELECT thread, name, graph, caller, messages, started, updated FROM weir_threads t WHERE `+where, asText(args)...)
+const threadsWhere = `SELECT thread, name, graph, caller, messages, started, updated FROM weir_threads t WHERE `
+
+// threads runs a query that begins with [threadsWhere].
+func (s *Store) threads(ctx context.Context, query string, args ...any) (all []Thread, err error) {
+	rows, err := s.db.QueryContext(ctx, query, asText(args)...)
 	if err != nil {
 		return nil, err
 	}
@@ -51,32 +54,32 @@ func firstThread(all []Thread, err error) (Thread, error) {
 
 // Thread returns one caller's thread of a graph.
 func (s *Store) Thread(ctx context.Context, graph, caller, name string) (Thread, error) {
-	return firstThread(s.threads(ctx, `name = $1 AND graph = $2 AND caller = $3`, name, graph, caller))
+	return firstThread(s.threads(ctx, threadsWhere+`name = $1 AND graph = $2 AND caller = $3`, name, graph, caller))
 }
 
 // ThreadOf returns the thread that the run with this key was sent to.
 func (s *Store) ThreadOf(ctx context.Context, run string) (Thread, error) {
-	return firstThread(s.threads(ctx, `thread = (SELECT thread FROM weir_messages WHERE run = $1)`, run))
+	return firstThread(s.threads(ctx, threadsWhere+`thread = (SELECT thread FROM weir_messages WHERE run = $1)`, run))
 }
 
 // ThreadsNamed lists the threads, of any graph and caller, that have this name or this key.
 func (s *Store) ThreadsNamed(ctx context.Context, name string) ([]Thread, error) {
-	return s.threads(ctx, `name = $1 OR thread = $1 ORDER BY started`, name)
+	return s.threads(ctx, threadsWhere+`name = $1 OR thread = $1 ORDER BY started`, name)
 }
 
 // Threads lists threads, the last used first. An empty graph means any.
 func (s *Store) Threads(ctx context.Context, graph string, page Page) ([]Thread, error) {
-	return s.threads(ctx, `$1 IN ('', graph) ORDER BY updated DESC, thread LIMIT $2 OFFSET $3`, graph, page.limit(), page.Offset)
+	return s.threads(ctx, threadsWhere+`$1 IN ('', graph) ORDER BY updated DESC, thread LIMIT $2 OFFSET $3`, graph, page.limit(), page.Offset)
 }
 
 // ThreadsOf is [Store.Threads] for one graph and one caller.
 func (s *Store) ThreadsOf(ctx context.Context, graph, caller string, page Page) ([]Thread, error) {
-	return s.threads(ctx, `graph = $1 AND caller = $2 ORDER BY updated DESC, thread LIMIT $3 OFFSET $4`, graph, caller, page.limit(), page.Offset)
+	return s.threads(ctx, threadsWhere+`graph = $1 AND caller = $2 ORDER BY updated DESC, thread LIMIT $3 OFFSET $4`, graph, caller, page.limit(), page.Offset)
 }
 
 // IdleThreads lists the threads whose runs all ended before a time.
 func (s *Store) IdleThreads(ctx context.Context, before time.Time) ([]Thread, error) {
-	return s.threads(ctx, `updated < $1 AND NOT EXISTS (SELECT 1 FROM weir_messages m JOIN weir_runs r ON r.run = m.run
+	return s.threads(ctx, threadsWhere+`updated < $1 AND NOT EXISTS (SELECT 1 FROM weir_messages m JOIN weir_runs r ON r.run = m.run
 		WHERE m.thread = t.thread AND (r.updated >= $1 OR r.`+isOpen+`)) ORDER BY started`, before.UnixMicro())
 }
 
