@@ -25,6 +25,8 @@ import (
 type printer struct {
 	w      io.Writer
 	colour bool
+	// live is set while streamed text is printed between the steps.
+	live *liveText
 
 	mu  sync.Mutex
 	err error

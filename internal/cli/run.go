@@ -55,6 +55,7 @@ type foreground struct {
 	// tried says that a start was sent, and started that it is known to have arrived.
 	tried, started bool
 	trail          trail
+	lastEvent      string
 }
 
 // A session is a client, and what this process runs for it.
@@ -155,6 +156,7 @@ func (f *foreground) attend(ctx context.Context, s session) error {
 	}
 	follower := newFollower(f.app, s.client, f.id)
 	follower.temporal, follower.trail, follower.decide = s.temporal, f.trail, follower.ask
+	defer follower.showText(ctx, &f.lastEvent)()
 	return follower.follow(ctx)
 }
 

@@ -142,6 +142,9 @@ func (p *printer) underWay(r starter.Run) {
 }
 
 func (p *printer) step(s step) {
+	if p.live != nil {
+		defer p.live.yield(s)()
+	}
 	name := s.Node
 	if s.Tool != "" && s.Tool != s.Node {
 		name += " > " + s.Tool
