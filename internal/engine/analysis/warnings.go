@@ -57,8 +57,8 @@ func toolWarnings(g *spec.Graph, t *spec.Tool) (list []Warning) {
 	case t.Permits != nil:
 		warn("no_agent", "takes permits, but only an agent's calls can have one, and no agent has it")
 	}
-	// A transform only computes, so what it is sent goes nowhere.
-	if p := t.Policy; p.AcceptsUntrusted && p.Cap > security.Public && !t.Transform {
+	// A transform only computes, and a question goes only to the run's own user, so neither reaches a third party.
+	if p := t.Policy; p.AcceptsUntrusted && p.Cap > security.Public && !t.Transform && t.Wait == nil {
 		warn("steerable", fmt.Sprintf("accepts untrusted input and takes %s data, so an injection can choose "+
 			"what it is sent. Make sure that it passes nothing to a third party, or lower its cap", p.Cap))
 	}
