@@ -27,7 +27,13 @@ func (w *work) begin(ctx context.Context) wire.Result {
 		Engine: wire.Latest, Audit: g.Security.AuditLog, OutcomeBits: g.Security.OutcomeBits, SearchAttributes: w.SearchAttributes,
 		CheckpointEvery: cmp.Or(w.CheckpointEvery, defaultCheckpointEvery),
 	}
-	staged, fileDigest := w.staged(ctx)
+	staged, refused := w.tick(ctx)
+	var fileDigest string
+	if refused != nil {
+		return wire.Result{Failure: refused, Begun: begun}
+	} else if staged == nil {
+		staged, fileDigest = w.staged(ctx)
+	}
 	if staged == nil {
 		r := failure(wire.Invalid, "the input refers to a row that this run does not have. A reference serves only the run that it was made for, so a copy of it, "+
 			"as in Start Workflow Like This One, starts nothing: use weir start, or give the graph's own JSON. If it is no copy, give the client and the worker the same store")

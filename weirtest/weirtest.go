@@ -86,7 +86,12 @@ func double(g *spec.Graph, model func(n *spec.Node, quarantined bool) *spec.Mode
 	d.Security.AuditLog, d.Security.SignedApprovals = true, false
 	d.Tools, d.Nodes, d.Edges = map[string]*spec.Tool{}, nil, nil
 	for name, tool := range g.Tools {
-		d.Tools[name] = new(*tool)
+		tool = new(*tool)
+		if d.Tools[name] = tool; tool.Wait != nil {
+			tool.Wait = new(*tool.Wait)
+		} else if tool.Agent != nil {
+			tool.Agent = doubleAgent(&spec.Node{Name: name, Agent: tool.Agent}, model)
+		}
 	}
 	for _, e := range g.Edges {
 		d.Edges = append(d.Edges, &spec.Edge{From: e.From, To: e.To, Kind: e.Kind, If: e.If, Max: e.Max})
@@ -97,13 +102,19 @@ func double(g *spec.Graph, model func(n *spec.Node, quarantined bool) *spec.Mode
 			n.Each = new(*n.Each)
 		}
 		if n.Reads = nil; n.Agent != nil {
-			n.Agent = new(*n.Agent)
-			n.Agent.Quarantine = &spec.Provider{Model: model(n, true), Cap: n.Agent.Quarantined().Cap}
-			n.Agent.Model.Model = model(n, false)
+			n.Agent = doubleAgent(n, model)
 		}
 		d.Nodes = append(d.Nodes, n)
 	}
 	return &d, d.Build()
+}
+
+// doubleAgent returns a copy of n's agent with the test's models.
+func doubleAgent(n *spec.Node, model func(n *spec.Node, quarantined bool) *spec.Model) *spec.Agent {
+	a := *n.Agent
+	a.Quarantine = &spec.Provider{Model: model(n, true), Cap: a.Quarantined().Cap}
+	a.Model.Model = model(n, false)
+	return &a
 }
 
 // An Option changes how [Run] runs a graph.

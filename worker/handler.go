@@ -27,6 +27,8 @@ const healthTimeout = 3 * time.Second
 //	POST /G/invoke            scope G:invoke
 //	GET  /G/runs/{id}         scope G:invoke, the caller's own runs
 //	POST /G/runs/{id}/cancel  scope G:invoke, the caller's own runs
+//	POST /G/runs/{id}/answer  scope G:invoke, the caller's own runs
+//	POST /G/runs/{id}/event/E scope G:event
 //	POST /G/runs/{id}/resume  scope agent:resume
 //
 // With the scope G:invoke, a caller also has threads of its own:

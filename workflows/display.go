@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 )
@@ -61,6 +62,16 @@ func details(r wire.Run, approvals []wire.Approval) string {
 	}
 	if more := len(approvals) - maxListed; more > 0 {
 		fmt.Fprintf(&b, "\nAnd %d more: see `weir approvals`.\n", more)
+	}
+	for _, w := range r.Waits[:min(len(r.Waits), maxListed)] {
+		switch until := w.Until.Format("2 Jan 2006 15:04 MST"); w.For {
+		case spec.ForAnswer:
+			fmt.Fprintf(&b, "\n**`%s` waits for an answer** until %s. Read the question with `weir show`, and send the signal `%s`.\n\n```json\n{\"id\": %q,\n \"value\": \"your answer\"}\n```\n", w.Node, until, wire.AnswerSignal, w.ID)
+		case spec.ForEvent:
+			fmt.Fprintf(&b, "\n**`%s` waits for an event** until %s. Send the signal `%s`.\n\n```json\n{\"name\": %q,\n \"value\": null}\n```\n", w.Node, until, wire.EventSignal, w.Event)
+		case spec.ForTime:
+			fmt.Fprintf(&b, "\n**`%s` sleeps** until %s.\n", w.Node, until)
+		}
 	}
 	for _, s := range r.Stalls[:min(len(r.Stalls), maxListed)] {
 		fmt.Fprintf(&b, "\n**`%s` is stalled:** %s. See `weir resume --help`.\n", s.Node, markdown(s.Failure.Message))

@@ -36,6 +36,7 @@ func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
 	names := slices.SortedFunc(maps.Keys(f.Nodes), inFileOrder)
 	roots := append([]string{spec.InputRoot, "error"}, names...)
 	b.roots = append(slices.Clip(roots), spec.ItemRoot)
+	g.Acknowledged = f.Acknowledge
 	if f.Output != nil {
 		g.Output = b.selector("output", *f.Output, roots)
 	}
@@ -58,6 +59,10 @@ func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
 		b.place(refused.Faults)
 	}
 	return g
+}
+
+func exactlyOne(given ...bool) bool {
+	return len(slices.DeleteFunc(given, func(g bool) bool { return !g })) == 1
 }
 
 func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
@@ -105,8 +110,10 @@ func (b *builder) marks(at string, labels map[string]label) []spec.Mark {
 func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
 	at := join("nodes", name)
 	built := &spec.Node{Name: name, Tool: cmp.Or(n.Tool, n.Call), Inputs: b.inputs(at, n.Input, n.Literals, b.roots)}
-	if ((built.Tool != "") == (n.Agent != nil) || n.Tool != "" && n.Call != "") && !b.faulty(at) {
-		b.at(at, "a node needs exactly one of agent, tool and call")
+	if !exactlyOne(n.Agent != nil, n.Tool != "", n.Call != "", n.Wait != nil, n.Sleep != nil) && !b.faulty(at) {
+		b.at(at, "a node needs exactly one of agent, tool, call, wait and sleep")
+	} else if n.Wait != nil || n.Sleep != nil {
+		b.waiting(built, n)
 	}
 	if declared, ok := tools[n.Call]; n.Call != "" && !ok {
 		tools[n.Call] = tool{Graph: n.Call}
@@ -122,22 +129,28 @@ func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
 	} else if n.Concurrency != 0 && !b.faulty(at) {
 		b.at(join(at, "concurrency"), "it is for a node with a map")
 	}
-	if a := n.Agent; a != nil {
-		built.Agent = spec.NewAgent(a.Instructions)
-		built.Agent.Tools, built.Agent.Answer, built.Agent.AutoHide = a.Tools, a.Answer, a.AutoHide
-		built.Agent.Stream = a.Stream
-		if a.Remember {
-			built.Agent.Remember = &spec.Remember{Tokens: a.MemoryTokens}
-		} else if a.MemoryTokens != 0 {
-			b.at(join(at, "agent.remember_tokens"), "it is for an agent with remember: true")
-		}
-		if a.Model != nil {
-			built.Agent.Model = b.provider(join(at, "agent.model"), *a.Model)
-		}
-		if a.Quarantine != nil {
-			built.Agent.Quarantine = new(b.provider(join(at, "agent.quarantine_model"), *a.Quarantine))
-		}
+	if n.Agent != nil {
+		built.Agent = b.agent(join(at, "agent"), n.Agent)
 	}
+	return built
+}
+
+func (b *builder) agent(at string, a *agent) *spec.Agent {
+	built := spec.NewAgent(a.Instructions)
+	built.Tools, built.Answer, built.AutoHide = a.Tools, a.Answer, a.AutoHide
+	built.Stream = a.Stream
+	if a.Remember {
+		built.Remember = &spec.Remember{Tokens: a.MemoryTokens}
+	} else if a.MemoryTokens != 0 {
+		b.at(join(at, "remember_tokens"), "it is for an agent with remember: true")
+	}
+	if a.Model != nil {
+		built.Model = b.provider(join(at, "model"), *a.Model)
+	}
+	if a.Quarantine != nil {
+		built.Quarantine = new(b.provider(join(at, "quarantine_model"), *a.Quarantine))
+	}
+	b.offerAsk(a)
 	return built
 }
 

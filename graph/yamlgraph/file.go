@@ -22,6 +22,7 @@ type file struct {
 	MCP         map[string]server `json:"mcp,omitempty" jsonschema:"MCP servers."`
 	RequireLock bool              `json:"require_lock,omitempty" jsonschema:"The graph does not load without its lock file, which weir lock writes."`
 	Tools       map[string]tool   `json:"tools,omitempty" jsonschema:"The only tools that the graph can use, with their labels."`
+	Acknowledge []string          `json:"acknowledge,omitempty" jsonschema:"The ids of the warnings of weir check that are as meant, such as steerable:orders."`
 	Nodes       map[string]node   `json:"nodes" jsonschema:"The steps. One that no edge leads to starts at once."`
 	Edges       []edge            `json:"edges,omitempty" jsonschema:"What runs after what."`
 	Output      *selector         `json:"output,omitempty" jsonschema:"Selects the run's result: a selector, CEL, or an object of those. The default is the last node."`
@@ -126,6 +127,7 @@ type tool struct {
 	MCP         string       `json:"mcp,omitempty" jsonschema:"The server that has it."`
 	Name        string       `json:"name,omitempty" jsonschema:"The server's name for it, if that is another."`
 	Graph       string       `json:"graph,omitempty" jsonschema:"Another graph to call, instead of an MCP server."`
+	Agent       *agent       `json:"agent,omitempty" jsonschema:"An agent of this graph, with a context of its own, instead of an MCP server."`
 	URL         secret       `json:"url,omitempty" jsonschema:"Where that graph is served. The default is the worker's setting."`
 	Description string       `json:"description,omitempty" jsonschema:"What a model is told, instead of the server's description."`
 	Schema      *spec.Schema `json:"schema,omitempty" jsonschema:"A JSON Schema for its arguments, instead of the server's."`
@@ -173,6 +175,8 @@ type node struct {
 	Agent       *agent                     `json:"agent,omitempty" jsonschema:"A model works with tools until it answers."`
 	Tool        string                     `json:"tool,omitempty" jsonschema:"One call of this tool."`
 	Call        string                     `json:"call,omitempty" jsonschema:"One call of this other graph."`
+	Wait        *wait                      `json:"wait,omitempty" jsonschema:"It waits for an outside event, and gives it."`
+	Sleep       *sleep                     `json:"sleep,omitempty" jsonschema:"It waits for a time."`
 	Input       map[string]selector        `json:"input,omitempty" jsonschema:"Arguments, or what an agent reads, as selectors such as input.city, or CEL."`
 	Literals    map[string]json.RawMessage `json:"literals,omitempty" jsonschema:"Like input, but constant, trusted and public."`
 	Map         *selector                  `json:"map,omitempty" jsonschema:"A selector or CEL that gives a list. The node runs once for each item."`

@@ -21,6 +21,9 @@ const (
 
 func (b *builder) tool(name string, t tool) *spec.Tool {
 	at := join("tools", name)
+	if built := b.builtin(name, t); built != nil {
+		return built
+	}
 	built := &spec.Tool{
 		Name: name, SourceIntegrity: t.SourceIntegrity, Confidentiality: t.Confidentiality,
 		Transform: t.Transform, TrustLabels: t.TrustLabels, Marks: b.marks(at, t.Labels),
@@ -61,7 +64,7 @@ func (b *builder) checkKind(at, name string, t tool) {
 	switch {
 	case b.faulty(at):
 	case (t.MCP == "") == (t.Graph == ""):
-		b.at(at, "a tool needs either mcp, which names its server, or graph")
+		b.at(at, "a tool needs one of mcp, which names its server, graph or agent")
 	case t.MCP != "" && !known:
 		b.at(join(at, "mcp"), "there is no %q under mcp; %s", t.MCP, spec.Suggest(t.MCP, sorted(b.file.MCP)))
 	case t.MCP != "" && t.URL != "":

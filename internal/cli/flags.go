@@ -13,16 +13,18 @@ import (
 	"github.com/weir/weir/starter"
 )
 
-// takes accepts one argument, which may be left out if its name is in brackets.
-func takes(name string) cobra.PositionalArgs {
+// takes requires the named arguments. A name in brackets may be left out.
+func takes(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
-		switch {
-		case len(args) > 1:
-			return usagef("%q is one argument too many; quote a value that has spaces", args[1])
-		case len(args) == 0 && !strings.HasPrefix(name, "["):
-			return usagef("%s is missing", name)
-		case len(args) == 1 && args[0] == "": // A script's unset variable must not mean "all".
-			return usagef("%s is empty", strings.Trim(name, "[]"))
+		if len(args) > len(names) {
+			return usagef("%q is one argument too many; quote a value that has spaces", args[len(names)])
+		}
+		for i, name := range names {
+			if i >= len(args) && !strings.HasPrefix(name, "[") {
+				return usagef("%s is missing", name)
+			} else if i < len(args) && args[i] == "" { // A script's unset variable must not mean "all".
+				return usagef("%s is empty", strings.Trim(name, "[]"))
+			}
 		}
 		return nil
 	}

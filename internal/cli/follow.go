@@ -70,6 +70,10 @@ func (f *follower) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		waits, err := f.client.Waits(ctx, f.id)
+		if err != nil {
+			return err
+		}
 		steps, err := f.trail.news(ctx, f.client, all)
 		if err != nil {
 			return err
@@ -90,6 +94,13 @@ func (f *follower) follow(ctx context.Context) error {
 				return err
 			}
 			f.asked[approvals[i].ID] = true
+			continue
+		}
+		if i := slices.IndexFunc(waits, func(w starter.Wait) bool { return !f.asked[w.ID] }); i >= 0 {
+			if err := f.attendTo(ctx, waits[i]); err != nil {
+				return err
+			}
+			f.asked[waits[i].ID] = true
 			continue
 		}
 		select {

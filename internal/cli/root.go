@@ -27,10 +27,11 @@ var groups = []struct {
 	commands []command
 }{
 	{"Write a graph:", []command{initCommand, lockCommand, schemaCommand}},
-	{"Run:", []command{runCommand, devCommand, startCommand}},
+	{"Run:", []command{runCommand, devCommand, startCommand, scheduleCommand}},
 	{"Follow and decide:", []command{
 		runsCommand, showCommand, threadsCommand, approvalsCommand, auditCommand, resumeCommand, cancelCommand, forgetCommand,
 		decideCommand(true, "approve", "Let a waiting call run, once"), decideCommand(false, "deny", "Refuse a waiting call"),
+		answerCommand, eventCommand,
 	}},
 	{"Examine, without running:", []command{checkCommand, drawCommand, scanCommand}},
 	{"Deploy:", []command{workerCommand, authCommand, consoleCommand, supplierCommand, deployCommand}},

@@ -41,7 +41,7 @@ func runsCommand(a *app) *cobra.Command {
 		return a.emit(runs, func() {
 			var rows [][]string
 			for _, r := range runs {
-				rows = append(rows, []string{r.ID, r.Graph, string(r.Status), r.Label.String(), when(r.Started)})
+				rows = append(rows, []string{r.ID, r.Graph, statusWord(r), r.Label.String(), when(r.Started)})
 			}
 			if rows == nil {
 				a.log.line("No runs.")
@@ -65,7 +65,8 @@ type report struct {
 		Output int `json:"output"`
 	} `json:"tokens"`
 	Approvals []starter.Approval `json:"approvals"`
-	Steps     []step             `json:"steps"`
+	Waits []starter.Wait `json:"waits,omitempty"`
+	Steps []step `json:"steps"`
 	// SameID lists the other runs that have had its id.
 	SameID []starter.Run `json:"same_id,omitempty"`
 
@@ -85,6 +86,9 @@ func readReport(ctx context.Context, c *starter.Client, id string) (r report, er
 		r.Tokens.Output += s.OutputTokens
 	}
 	if r.SameID, err = c.SameID(ctx, r.Run); err != nil {
+		return r, err
+	}
+	if r.Waits, err = c.Waits(ctx, id); err != nil {
 		return r, err
 	}
 	r.Approvals, err = c.Approvals(ctx, id, starter.Page{})
@@ -184,6 +188,9 @@ func (p *printer) report(r report) error {
 	}
 	if err := p.approvals(r.Approvals); err != nil {
 		return err
+	}
+	for _, w := range r.Waits {
+		p.wait(w)
 	}
 	p.stalls(r.family)
 	if !r.Status.Closed() && !running {

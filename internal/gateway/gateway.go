@@ -88,6 +88,9 @@ func (g *Gateway) Read(ctx context.Context, caller token.Caller, id string, wait
 	} else if len(run.Stalls) > 0 {
 		a.Error = run.Stalls[0].Failure.Message
 	}
+	if a.Waits, err = g.waits(reading, caller, run); err != nil {
+		return a, err
+	}
 	if err := g.placeIn(reading, run, &a); err != nil || run.Output == nil {
 		return a, err
 	}

@@ -64,7 +64,7 @@ func TestApprovalOutlivesKillAndTakesTheStockSignal(t *testing.T) {
 }
 
 func (u *user) addClient(name, scope string) (secret string) {
-	return decode[map[string]string](u.weir(0, "auth", "client", "add", name, "--scope", scope, "--json"))["client_secret"]
+	return decode[map[string]string](u.weir(0, "auth", "client", "add", name, "--scope", scope, "--clearance", "user_identity", "--json"))["client_secret"]
 }
 
 func (u *user) request(client *http.Client, method, url, body string) (int, string) {

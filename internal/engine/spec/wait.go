@@ -2,13 +2,16 @@ package spec
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 )
 
@@ -122,12 +125,29 @@ func (s site) wait(t *Tool) {
 	}
 }
 
-// Event returns the tools that wait for the event of that name.
-func (g *Graph) Event(name string) (tools []*Tool) {
+// AcceptEvent validates an event for every node that waits for it, and returns its JSON.
+func (g *Graph) AcceptEvent(name string, value json.RawMessage) (json.RawMessage, error) {
+	value, err := text.Decode(value)
+	if err == nil {
+		err = cmp.Or(CheckSize(value, MaxInput), text.CheckJSON(value))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the event's value: %w", err)
+	}
+	var names []string
 	for _, key := range slices.Sorted(maps.Keys(g.Tools)) {
-		if t := g.Tools[key]; t.Wait != nil && t.Wait.For == ForEvent && t.Wait.Event == name {
-			tools = append(tools, t)
+		t := g.Tools[key]
+		if t.Wait == nil || t.Wait.For != ForEvent {
+			continue
+		}
+		if names = append(names, t.Wait.Event); t.Wait.Event == name && t.Output != nil {
+			if _, err := t.Output.Fit(value); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return tools
+	if !slices.Contains(names, name) {
+		return nil, fmt.Errorf("%s waits for no event %.70q; %s", g.Name, name, Suggest(name, names))
+	}
+	return value, nil
 }

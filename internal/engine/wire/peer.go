@@ -44,6 +44,8 @@ type Answer struct {
 	Labels []security.Part `json:"labels,omitempty"`
 	// Withheld says that some part was above the caller's clearance.
 	Withheld bool `json:"withheld,omitempty"`
+	// Waits are the questions, events and times that it waits for.
+	Waits []OpenWait `json:"waits,omitempty"`
 	// Error says, in Weir's own words, why the run failed or is stalled.
 	Error string `json:"error,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/security"
 )
 
 // The signals that bring what a run waits for. The payload of each is an [Arrival].
@@ -44,4 +45,14 @@ type Wait struct {
 	// Question is what the user is asked.
 	Question *Handle   `json:"question,omitempty"`
 	Until    time.Time `json:"until"`
+}
+
+// An OpenWait is a [Wait] as an outside caller reads it.
+type OpenWait struct {
+	ID       string         `json:"id"`
+	For      spec.WaitKind  `json:"for"`
+	Event    string         `json:"event,omitempty"`
+	Question string         `json:"question,omitempty"`
+	Label    security.Label `json:"label"`
+	Until    time.Time      `json:"until"`
 }

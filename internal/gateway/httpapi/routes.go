@@ -54,6 +54,8 @@ func New(gateways []*gateway.Gateway, verifier *token.Verifier, health http.Hand
 		route("GET", "/runs/{id}", name+":invoke", a.get)
 		route("GET", "/runs/{id}/stream", name+":invoke", a.events)
 		route("POST", "/runs/{id}/cancel", name+":invoke", a.cancel)
+		route("POST", "/runs/{id}/answer", name+":invoke", a.answerQuestion)
+		route("POST", "/runs/{id}/event/{name}", name+":event", a.sendEvent)
 		route("POST", "/runs/{id}/resume", resumeScope, a.resume)
 	}
 	handle("GET", "/healthz", health)

@@ -1,0 +1,80 @@
+package yamlgraph
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/security"
+)
+
+type wait struct {
+	Event           string                    `json:"event" jsonschema:"The event's name."`
+	Schema          *spec.Schema              `json:"schema,omitempty" jsonschema:"A JSON Schema for its value. Without one, any JSON is accepted."`
+	Timeout         time.Duration             `json:"timeout,omitempty" jsonschema:"After so long the node fails. The default is approval_expiry."`
+	SourceIntegrity *security.Integrity       `json:"source_integrity,omitempty" jsonschema:"The default is untrusted."`
+	Confidentiality *security.Confidentiality `json:"confidentiality,omitempty" jsonschema:"The default is that of a tool's result."`
+}
+
+type sleep struct {
+	For   string                   `json:"for,omitempty" jsonschema:"A duration, such as 90m or 30d."`
+	Until *selector                `json:"until,omitempty" jsonschema:"Selects a time in RFC 3339, or a duration."`
+	Cap   security.Confidentiality `json:"max_allowed_confidentiality,omitempty" jsonschema:"The most that the time may be, which Temporal's history shows. The default is public."`
+}
+
+// waiting makes built a call of a tool of its own name, which waits.
+func (b *builder) waiting(built *spec.Node, n node) {
+	name, at := built.Name, join("nodes", built.Name)
+	if _, taken := b.file.Tools[name]; taken {
+		b.at(at, "a tool has the same name; rename one")
+	} else if len(built.Inputs) > 0 {
+		b.at(at, "a node that waits takes neither input nor literals")
+	}
+	built.Tool, b.paths[spec.Fault{Where: "tool", Name: name}] = name, at
+	if w := n.Wait; w != nil {
+		t := spec.NewEvent(name, w.Event, w.Schema, w.Timeout)
+		t.SourceIntegrity, t.Confidentiality = cmp.Or(w.SourceIntegrity, t.SourceIntegrity), w.Confidentiality
+		b.graph.Tools[name] = t
+		return
+	}
+	b.graph.Tools[name] = spec.NewSleep(name)
+	b.graph.Tools[name].Policy.Cap, at = n.Sleep.Cap, join(at, "sleep")
+	switch _, _, err := spec.ParseSleep(n.Sleep.For); {
+	case !exactlyOne(n.Sleep.For != "", n.Sleep.Until != nil):
+		b.at(at, "it needs either for or until")
+	case n.Sleep.Until != nil:
+		built.Inputs[spec.SleepArgument] = spec.Arg{From: b.selector(join(at, "until"), *n.Sleep.Until, b.roots)}
+	case err != nil:
+		b.at(join(at, "for"), "%v", err)
+	default:
+		literal, _ := json.Marshal(n.Sleep.For) // It is a string.
+		built.Inputs[spec.SleepArgument] = spec.Arg{Literal: literal}
+	}
+}
+
+// offerAsk declares ask_user for an agent that lists it, unless the file does.
+func (b *builder) offerAsk(a *agent) {
+	if _, declared := b.file.Tools[spec.AskTool]; !declared && slices.Contains(a.Tools, spec.AskTool) {
+		b.graph.Tools[spec.AskTool] = spec.NewAsk(0)
+	}
+}
+
+// builtin returns the tool that t declares if that is ask_user or an agent, and otherwise nil.
+func (b *builder) builtin(name string, t tool) *spec.Tool {
+	switch at := join("tools", name); {
+	case t.Agent != nil:
+		if t.Schema == nil || t.Description == "" || !reflect.DeepEqual(t, tool{Agent: t.Agent, Description: t.Description, Schema: t.Schema}) {
+			b.at(at, "an agent as a tool needs a description and a schema, and takes no other key")
+		}
+		return spec.NewAgentTool(name, t.Description, cmp.Or(t.Schema, b.placeholder(name, t, nil)), b.agent(join(at, "agent"), t.Agent))
+	case name == spec.AskTool && t.MCP == "" && t.Graph == "":
+		if !reflect.DeepEqual(t, tool{Timeout: t.Timeout}) {
+			b.at(at, "the built-in %s takes only a timeout", name)
+		}
+		return spec.NewAsk(t.Timeout)
+	}
+	return nil
+}
