@@ -69,7 +69,7 @@ func sendEvents(w http.ResponseWriter, events iter.Seq2[gateway.Event, error], g
 		mu.Lock()
 		defer mu.Unlock()
 		_ = control.SetWriteDeadline(time.Now().Add(sendTimeout)) // A writer without deadlines has its server's.
-		_, err := fmt.Fprint(w, lines+"\n\n")                     //nolint:gosec // The type is not HTML.
+		_, err := fmt.Fprint(w, lines+"\n\n")
 		if err == nil {
 			err = control.Flush()
 		}
