@@ -5,28 +5,44 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/starter"
 )
 
-// typed gives the terminal's lines. Reading starts at the first question, so
+// typed gives the lines of standard input. Reading starts at the first question, so
 // that a run in the background is not stopped for it before.
 var typed = sync.OnceValue(func() <-chan string {
 	lines := make(chan string)
 	go func() {
 		defer close(lines)
-		for in := bufio.NewScanner(os.Stdin); in.Scan(); {
+		var source io.Reader = os.Stdin
+		if !isTerminal(os.Stdin) { // A file may start with a byte order mark.
+			source = transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+		}
+		in := bufio.NewScanner(source)
+		for in.Buffer(nil, spec.MaxInput); in.Scan(); {
 			lines <- in.Text()
+		}
+		if typingError = in.Err(); errors.Is(typingError, bufio.ErrTooLong) {
+			typingError = usagef("a line of standard input is over the limit of %d bytes", spec.MaxInput)
 		}
 	}()
 	return lines
 })
+
+// typingError says why the lines of typed ended early. Read it only once they have.
+var typingError error
 
 // ask shows an approval, and returns once it is decided, here or anywhere else.
 func (f *follower) ask(ctx context.Context, approval starter.Approval) error {

@@ -43,6 +43,8 @@ type follower struct {
 	id     string
 	// quiet leaves out the steps.
 	quiet bool
+	// takesPipedAnswers reads the answer to a question from standard input, even if that is no terminal.
+	takesPipedAnswers bool
 	// decide is called once for each approval, unless it fails.
 	decide func(context.Context, starter.Approval) error
 

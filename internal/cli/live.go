@@ -26,11 +26,13 @@ type liveText struct {
 	stopped          bool
 	// message is the one whose line is unfinished.
 	message string
+	// said is the text of the message printed last, which is saidIn.
+	said, saidIn string
 }
 
 // showText prints a run's text while f follows it, until stop is called. It goes on
-// after the event whose id is in last, and keeps that up to date.
-func (f *follower) showText(ctx context.Context, last *string) (stop func()) {
+// after the event whose id is in last, and keeps that up to date. Stop returns the last message's text.
+func (f *follower) showText(ctx context.Context, last *string) (stop func() string) {
 	l := &liveText{log: f.log, printed: f.trail[f.id]}
 	l.moved = sync.NewCond(&l.mu)
 	decide := f.decide
@@ -54,11 +56,12 @@ func (f *follower) showText(ctx context.Context, last *string) (stop func()) {
 			l.mu.Unlock()
 		}
 	})
-	return func() {
+	return func() string {
 		cancel()
 		l.stop()
 		reading.Wait()
 		f.log.live = nil
+		return l.said
 	}
 }
 
@@ -95,9 +98,14 @@ func (l *liveText) print(e starter.Event) {
 			l.moved.Wait()
 		}
 	case starter.EventWithdraw:
+		l.said = ""
 		l.endLine()
 		l.log.line("  %s withdraws that text", e.Node)
 	case starter.EventText:
+		if l.saidIn != e.Message {
+			l.said, l.saidIn = "", e.Message
+		}
+		l.said += e.Text
 		// Each line has a margin, so that a model cannot write one that looks like Weir's own.
 		for line := range strings.Lines(e.Text) {
 			if l.message != e.Message {

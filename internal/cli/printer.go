@@ -27,6 +27,8 @@ type printer struct {
 	colour bool
 	// live is set while streamed text is printed between the steps.
 	live *liveText
+	// noSteps leaves the steps themselves out.
+	noSteps bool
 
 	mu  sync.Mutex
 	err error

@@ -29,17 +29,12 @@ terminal to ask, it denies. Steps go to standard error, and the result to
 standard output. After Ctrl-C or a stall, the run is kept.`,
 		Example: `  weir run booking --input @examples/lisbon.json
   weir run -f issues.yaml --input '{"task": "Triage issue 1"}'`,
-		RunE: observed(func(cmd *cobra.Command, args []string) (err error) {
+		RunE: observed(func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			if err := f.resolve(ctx, first(args)); err != nil {
 				return err
 			}
-			if f.config.Graphs, err = load(ctx, f.files); err != nil {
-				return err
-			}
-			defer closeAll(f.config.Graphs)
-			f.config.Transient = true
-			return f.run(ctx)
+			return f.host(ctx, f.attend)
 		}),
 	}
 	f.addFlags(cmd)
@@ -56,6 +51,9 @@ type foreground struct {
 	tried, started bool
 	trail          trail
 	lastEvent      string
+	// chatting says that the run is a message of weir chat, and streamed is the last text that it showed.
+	chatting bool
+	streamed string
 }
 
 // A session is a client, and what this process runs for it.
@@ -68,13 +66,19 @@ type session struct {
 	close         func() error
 }
 
-func (f *foreground) run(ctx context.Context) error {
+// host has a stack running while attend does, and calls attend again if it has to take one over.
+func (f *foreground) host(ctx context.Context, attend func(context.Context, session) error) (err error) {
+	if f.config.Graphs, err = load(ctx, f.files); err != nil {
+		return err
+	}
+	defer closeAll(f.config.Graphs)
+	f.config.Transient = true
 	for {
 		s, err := f.attach(ctx)
 		if err != nil {
 			return asUsage(err)
 		}
-		err = f.attend(ctx, s)
+		err = attend(ctx, s)
 		if takeOver := err != nil && s.borrowed && (errors.Is(err, errStopped) || gone(s.temporal)) && ctx.Err() == nil; !takeOver {
 			return errors.Join(f.conclude(ctx, s, err), s.close())
 		}
@@ -150,13 +154,19 @@ func (f *foreground) attend(ctx context.Context, s session) error {
 			return err
 		}
 		f.started = true
-		f.sayIfOffline(f.app)
+		if !f.chatting {
+			f.sayIfOffline(f.app)
+		}
 		f.sayIfUnhosted(ctx, s.client, f.graph.Name(), "the run")
-		f.log.line("Run %s of %s", f.log.paint(bold, f.id), f.graph.Name())
+		if !f.log.noSteps {
+			f.log.line("Run %s of %s", f.log.paint(bold, f.id), f.graph.Name())
+		}
 	}
 	follower := newFollower(f.app, s.client, f.id)
 	follower.temporal, follower.trail, follower.decide = s.temporal, f.trail, follower.ask
-	defer follower.showText(ctx, &f.lastEvent)()
+	follower.takesPipedAnswers = f.chatting
+	stop := follower.showText(ctx, &f.lastEvent)
+	defer func() { f.streamed = stop() }()
 	return follower.follow(ctx)
 }
 
@@ -197,6 +207,11 @@ func (f *foreground) hostCommand(s session) styled {
 	if _, running := endpoints(); running && !s.own && !s.borrowed {
 		words[1] = "worker"
 	}
+	return f.withSameFlags(words...)
+}
+
+// withSameFlags returns a command with the files and the stack's flags that this one was given.
+func (f *foreground) withSameFlags(words ...string) styled {
 	for _, file := range f.files {
 		words = append(words, "-f", file)
 	}

@@ -65,8 +65,8 @@ type report struct {
 		Output int `json:"output"`
 	} `json:"tokens"`
 	Approvals []starter.Approval `json:"approvals"`
-	Waits []starter.Wait `json:"waits,omitempty"`
-	Steps []step `json:"steps"`
+	Waits     []starter.Wait     `json:"waits,omitempty"`
+	Steps     []step             `json:"steps"`
 	// SameID lists the other runs that have had its id.
 	SameID []starter.Run `json:"same_id,omitempty"`
 

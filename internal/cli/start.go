@@ -54,13 +54,8 @@ func (r *request) resolve(ctx context.Context, name string) error {
 	if !starter.Busy(r.busy).Valid() || r.busy != "" && r.thread == "" {
 		return usagef("--when-busy goes with --thread, and is queue, refuse or cancel")
 	}
-	loaded, err := load(ctx, r.files, yamlgraph.Offline())
+	err := r.find(ctx, name)
 	if err != nil {
-		return err
-	}
-	defer closeAll(loaded)
-	r.loaded = loaded
-	if r.graph, err = declared(ctx, name, loaded); err != nil {
 		return err
 	}
 	if r.inputFlag == "" {
@@ -74,6 +69,16 @@ func (r *request) resolve(ctx context.Context, name string) error {
 		return usagef("the input of %s is not valid: %s", r.graph.Name(), safely("%s", err))
 	}
 	return nil
+}
+
+// find reads the declarations of the files' graphs, and of the one that is named.
+func (r *request) find(ctx context.Context, name string) (err error) {
+	if r.loaded, err = load(ctx, r.files, yamlgraph.Offline()); err != nil {
+		return err
+	}
+	defer closeAll(r.loaded)
+	r.graph, err = declared(ctx, name, r.loaded)
+	return err
 }
 
 func (r *request) start(ctx context.Context, c *starter.Client) (string, error) {

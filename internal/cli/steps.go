@@ -145,6 +145,9 @@ func (p *printer) step(s step) {
 	if p.live != nil {
 		defer p.live.yield(s)()
 	}
+	if p.noSteps {
+		return
+	}
 	name := s.Node
 	if s.Tool != "" && s.Tool != s.Node {
 		name += " > " + s.Tool

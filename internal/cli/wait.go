@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,19 +77,28 @@ func (p *printer) question(w starter.Wait) {
 	p.line("\n%s asks (%s): %s", w.Node, p.label(w.Label), p.paint(bold, w.Question))
 }
 
+// prompt asks for a line, if there is somebody to type one.
+func (p *printer) prompt() {
+	if isTerminal(os.Stdin) {
+		fmt.Fprint(p, p.paint(bold, "> "))
+	}
+}
+
 // attendTo asks a question at the terminal, and returns once it is answered, here
 // or anywhere else. Of any other wait, and with no terminal, it only tells.
 func (f *follower) attendTo(ctx context.Context, w starter.Wait) error {
-	if w.For != string(spec.ForAnswer) || f.quiet || !isTerminal(os.Stdin) {
+	if w.For != string(spec.ForAnswer) || f.quiet || !isTerminal(os.Stdin) && !f.takesPipedAnswers {
 		f.log.wait(w)
 		return nil
 	}
 	f.log.question(w)
-	fmt.Fprint(f.log, f.log.paint(bold, "> "))
+	f.log.prompt()
 	for {
 		select {
 		case line, open := <-typed():
-			if !open {
+			if !open && f.takesPipedAnswers {
+				return cmp.Or(typingError, errors.New("the input ended before the question was answered"))
+			} else if !open {
 				f.log.wait(w)
 				return nil
 			}
