@@ -18,6 +18,9 @@ type Advice struct {
 
 // advise returns the declarations that bear on a tool's violations, those that give up least first.
 func (g *gate) advise(t *spec.Tool, violations []security.Violation) (all []Advice) {
+	if g.question { // Only the caller's clearance stops a question.
+		return nil
+	}
 	has := func(kind security.Kind) bool {
 		return slices.ContainsFunc(violations, func(v security.Violation) bool { return v.Kind == kind })
 	}
@@ -87,7 +90,9 @@ func (g *gate) adviseOnIntegrity(t *spec.Tool, violations []security.Violation) 
 // underPermit lists what untrusted data can choose in the calls of t that a permit lets n make.
 func (f *flow) underPermit(n *node, t *spec.Tool) []string {
 	per := ""
-	if n.Each != nil || f.rounds(n) > 1 {
+	if n.hosts != nil {
+		per = ", and each call of " + n.Name + " has its own permits"
+	} else if n.Each != nil || f.rounds(n) > 1 {
 		per = ", and each item or round has its own permits"
 	}
 	choices := []string{
@@ -101,7 +106,7 @@ func (f *flow) underPermit(n *node, t *spec.Tool) []string {
 		source := f.graph.Tools[name]
 		for _, path := range source.Choices {
 			choice := "which of " + append(security.Path{name}, path...).String() + " an argument has"
-			if slices.ContainsFunc(result(n, source).get(path), isUntrusted) {
+			if slices.ContainsFunc(union(result(n, source), f.answer(source)).get(path), isUntrusted) {
 				choice += ", and what is on that list, if the call is public or goes to its readers"
 			}
 			choices = append(choices, choice)

@@ -30,6 +30,7 @@ type Report struct {
 
 // A Sink is a tool, another graph or a model, as one node reaches it.
 type Sink struct {
+	// Node is a node of the graph, or an agent that is a tool.
 	Node string `json:"node"`
 	// Tool is [wire.ModelSink] for an agent's own model.
 	Tool string   `json:"tool"`
@@ -47,7 +48,7 @@ type Sink struct {
 	// Advice lists the declarations that would stop fewer of its calls.
 	Advice []Advice `json:"advice,omitempty"`
 	// OverHTTP holds instead when an untrusted caller starts the run. It is nil
-	// where that caller's own data breaks no rule.
+	// where neither that caller's own data nor its clearance breaks a rule.
 	OverHTTP *Prediction `json:"over_http,omitempty"`
 }
 
@@ -133,6 +134,9 @@ func Check(g *spec.Graph) Report {
 	for _, n := range g.Nodes {
 		r.Sinks = append(r.Sinks, f.sinks(f.nodes[n.Name])...)
 	}
+	for _, n := range f.inner {
+		r.Sinks = append(r.Sinks, f.sinks(n)...)
+	}
 	return r
 }
 
@@ -177,6 +181,9 @@ func (f *flow) toolGate(n *node, t *spec.Tool) *gate {
 	if t.Peer != nil {
 		g.kind = ToGraph
 	}
+	g.question = waitsFor(t, spec.ForAnswer)
+	// OverHTTP does not apply to a trusted caller, whose clearance can be as low as any other's.
+	g.lowered = g.question && len(f.graph.Security.TrustLabels) > 0
 	if n.Agent == nil {
 		return g
 	}

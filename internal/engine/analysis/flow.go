@@ -14,6 +14,10 @@ type flow struct {
 	graph *spec.Graph
 	input facts
 	nodes map[string]*node
+	// inner lists those of the nodes that are agents used as tools.
+	inner []*node
+	// pass counts the passes over the graph.
+	pass int
 	// calls has the labels of all the calls of each tool that has a limit of calls, or a check that reads them.
 	calls map[string]facts
 	// hiddenMarks says that some mark makes variables even with hiding off.
@@ -31,6 +35,12 @@ type node struct {
 	control, output, failure facts
 	// An agent holds data as text or as variables. Its context is what it can be shown.
 	holds, context facts
+	// slept is what chose the time of its sleep.
+	slept facts
+
+	// An inner agent works within its hosts, which are nodes of the graph. It was last followed in this pass.
+	hosts []*node
+	pass  int
 }
 
 var caller = from(Source{Kind: FromCaller}, untrusted, nil, true)
@@ -60,13 +70,18 @@ func trace(g *spec.Graph) *flow {
 		f.nodes[e.From].catches = f.nodes[e.From].catches || e.Kind == spec.OnError
 	}
 
-	// Facts are only ever added, and only a loop or a count of calls needs another pass.
+	f.addInner()
+
+	// Facts are only ever added. A loop, a count of calls, an inner agent or a memory needs another pass.
 	order := f.order()
 	for size, before := 0, -1; size != before; {
 		before, size = size, 0
+		f.pass++
 		for _, n := range order {
 			f.step(n)
-			size += len(n.control) + len(n.output) + len(n.failure) + len(n.holds)
+		}
+		for _, n := range f.nodes {
+			size += len(n.control) + len(n.output) + len(n.failure) + len(n.holds) + len(n.slept)
 		}
 		for _, calls := range f.calls {
 			size += len(calls)
@@ -147,7 +162,7 @@ func (f *flow) computed(n *node, c *spec.Computed) (all facts) {
 // passes returns the control that an edge passes on to n, taken or not.
 func (f *flow) passes(e *spec.Edge, n *node) facts {
 	source := f.nodes[e.From]
-	control := source.control
+	control := union(source.control, source.slept.sureIf(e.Kind == spec.Next))
 	if source.catches {
 		control = union(control, f.pastAllowance(source))
 	}
@@ -210,8 +225,10 @@ func (f *flow) step(n *node) {
 		for _, arg := range f.arguments(n, t) {
 			label = union(label, arg.holds)
 		}
+		n.sleep(t, label)
 		label = union(label, f.count(t, label))
-		output, failure = union(label, result(n, t)), union(label, mishap(n, t))
+		f.delegate(t, label)
+		output, failure = union(label, result(n, t), f.answer(t)), union(label, mishap(n, t), f.answer(t))
 	}
 	if n.Each != nil {
 		output = output.sureIf(false).each(func(item *fact) { item.at = slices.Concat(security.Path{"*"}, item.at) })
@@ -256,7 +273,9 @@ func (f *flow) agent(n *node) (output, failure facts) {
 	fetched := f.remembered(n)
 	for _, name := range a.Tools {
 		t := f.graph.Tools[name]
-		fetched = union(fetched, result(n, t).whole(), mishap(n, t), f.count(t, n.holds))
+		n.sleep(t, n.holds)
+		f.delegate(t, n.holds)
+		fetched = union(fetched, result(n, t).whole(), mishap(n, t), f.count(t, n.holds), f.answer(t))
 		for _, arg := range f.arguments(n, t) {
 			fetched = union(fetched, arg.holds)
 		}
@@ -299,11 +318,7 @@ func (f *flow) arguments(n *node, t *spec.Tool) (args []argument) {
 			args = append(args, argument{name, false, f.read(n, n.Inputs[name].From).whole()})
 		}
 	}
-	bound := t.Bound()
-	for _, name := range slices.Sorted(maps.Keys(bound)) {
-		args = append(args, argument{name, true, f.read(n, bound[name]).whole()})
-	}
-	return args
+	return append(args, f.bound(n, t)...)
 }
 
 // result returns what t adds to the label of its result.

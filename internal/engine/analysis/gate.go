@@ -22,6 +22,17 @@ type gate struct {
 	hiding  bool
 	// permitting says that an agent calls a tool that takes permits, and addressed that the tool names its audience.
 	permitting, addressed bool
+	// question says that an HTTP caller's clearance caps the sink, and lowered that the prediction covers such callers.
+	question, lowered bool
+}
+
+// strictest returns the policy that stops the most calls.
+func (g *gate) strictest() security.Policy {
+	p := g.policy
+	if g.lowered {
+		p.Cap = security.Public
+	}
+	return p
 }
 
 // all returns the facts of all that can reach the sink.
@@ -46,8 +57,10 @@ func (g *gate) sink() Sink {
 		if notCaller(first) {
 			p.Why = g.why(p, same)
 			s.Paths = append(s.Paths, p)
-		} else if len(p.Violations) > 0 {
-			s.OverHTTP = new(g.predict(func(fact) bool { return true }))
+		} else if len(p.Violations) > 0 || g.question && all.label().Confidentiality() > security.Public {
+			overHTTP := *g
+			overHTTP.lowered = g.question
+			s.OverHTTP = new(overHTTP.predict(func(fact) bool { return true }))
 		}
 	}
 	return s
@@ -86,10 +99,10 @@ func (g *gate) violations(call security.Call) (all []security.Violation) {
 		}
 		return l.WithReaders(whole.Readers())
 	}
-	all = security.Judge(g.policy, security.Call{Context: beside(call.Context)}).Violations
+	all = security.Judge(g.strictest(), security.Call{Context: beside(call.Context)}).Violations
 	for _, arg := range call.Arguments {
 		arg.Label = beside(arg.Label)
-		all = append(all, security.Judge(g.policy, security.Call{Arguments: []security.Argument{arg}}).Violations...)
+		all = append(all, security.Judge(g.strictest(), security.Call{Arguments: []security.Argument{arg}}).Violations...)
 	}
 	return all
 }
@@ -108,7 +121,7 @@ func (g *gate) predict(chosen func(fact) bool) (p Prediction) {
 	call := g.call(chosen)
 	call.Check = security.CheckAbstain
 	p.Violations = g.violations(call)
-	switch best, worst := security.Judge(g.policy, g.best(chosen)).Outcome, security.Judge(g.policy, call).Outcome; {
+	switch best, worst := security.Judge(g.policy, g.best(chosen)).Outcome, security.Judge(g.strictest(), call).Outcome; {
 	case best == security.Blocked:
 		p.Outcome = Blocked
 	case best == security.Ask:
@@ -158,6 +171,8 @@ func (g *gate) why(p Path, chosen func(fact) bool) string {
 	why := "it " + strings.Join(ways, ", and ")
 	if !security.Cleared(g.policy.Cap, p.Label) {
 		why += "; the cap is " + g.policy.Cap.String()
+	} else if !security.Cleared(g.strictest().Cap, p.Label) {
+		why += "; the cap is an HTTP caller's clearance"
 	}
 	if p.Label.Readers().Named() && g.addressed {
 		why += "; it may go to its own readers"

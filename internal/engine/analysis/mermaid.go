@@ -19,6 +19,9 @@ func Mermaid(g *spec.Graph) string {
 	for i, n := range g.Nodes {
 		d.node(f, f.nodes[n.Name], fmt.Sprint("n", i))
 	}
+	for _, n := range f.inner {
+		d.tools(f, n, d.ids[n.Name])
+	}
 	for _, e := range g.Edges {
 		d.edge(e)
 	}
@@ -54,16 +57,30 @@ func (d *drawing) node(f *flow, n *node, id string) {
 	if n.Agent == nil {
 		t := f.graph.Tools[n.Tool]
 		d.box(id, shapeOf(t), label, append(lines, t.Name+": "+f.toolGate(n, t).predict(notCaller).Outcome.String())...)
+		d.place(t, id)
 	} else {
 		d.box(id, `(%s)`, label, append(lines, "agent")...)
-		for i, name := range n.Agent.Tools {
-			t, toolID := f.graph.Tools[name], fmt.Sprint(id, "t", i)
-			d.box(toolID, shapeOf(t), result(n, t).label(), name)
-			d.line("  %s -.-|%s| %s", id, quote(f.toolGate(n, t).predict(notCaller).Outcome.String()), toolID)
-		}
+		d.tools(f, n, id)
 	}
 	if len(n.in) == 0 {
 		d.line("  input --> %s", id)
+	}
+}
+
+// tools draws those of an agent, around the box with the given id.
+func (d *drawing) tools(f *flow, n *node, id string) {
+	for i, name := range n.Agent.Tools {
+		t, toolID := f.graph.Tools[name], fmt.Sprint(id, "t", i)
+		d.box(toolID, shapeOf(t), union(result(n, t), f.answer(t)).where(notCaller).label(), name)
+		d.line("  %s -.-|%s| %s", id, quote(f.toolGate(n, t).predict(notCaller).Outcome.String()), toolID)
+		d.place(t, toolID)
+	}
+}
+
+// place notes the first box of an agent that is a tool, to which its own tools are joined.
+func (d *drawing) place(t *spec.Tool, id string) {
+	if t.Agent != nil && d.ids[t.Name] == "" {
+		d.ids[t.Name] = id
 	}
 }
 

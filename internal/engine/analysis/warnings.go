@@ -49,7 +49,9 @@ func toolWarnings(g *spec.Graph, t *spec.Tool) (list []Warning) {
 	warn := func(kind, message string) {
 		list = append(list, Warning{kind + ":" + t.Name, t.Name, t.Name + " " + message})
 	}
-	inAgent := slices.ContainsFunc(g.Nodes, func(n *spec.Node) bool { return n.Agent != nil && slices.Contains(n.Agent.Tools, t.Name) })
+	inAgent := slices.ContainsFunc(g.Nodes, func(n *spec.Node) bool {
+		return n.Tool != t.Name && slices.Contains(g.Reachable(toolsOf(n)), t.Name)
+	})
 	switch {
 	case inAgent:
 	case !slices.ContainsFunc(g.Nodes, func(n *spec.Node) bool { return n.Tool == t.Name }):
