@@ -8,6 +8,8 @@ import (
 	"image"
 	"image/png"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,14 +55,19 @@ var realServers = []struct {
 		{"excel_write_to_sheet", `{"fileAbsolutePath":"DIR/a.xlsx","sheetName":"S","newSheet":true,"range":"A1:B1","values":[["tea",7]]}`, "tea"},
 		{"excel_read_sheet", `{"fileAbsolutePath":"DIR/a.xlsx","sheetName":"S"}`, "tea"},
 	}},
-	// It is on the Rust SDK, and exits unless the first request is initialize.
-	{"vaulttools-mcp --allowed-dir DIR", nil, 59, []realCall{{"vaulttools_image_info", `{"path":"DIR/dot.png"}`, "width"}}},
+	// It is on the official Go SDK. Its other tools need a cluster.
+	{"kubernetes-mcp-server --kubeconfig DIR/kubeconfig", nil, 20, []realCall{{"configuration_view", `{"minified":true}`, "current-context: local"}}},
 	{"notion-mcp-server", map[string]string{"BASE_URL": "http://127.0.0.1:PORT"}, 24, nil},
 	{"email-mcp stdio", map[string]string{
 		"MCP_EMAIL_ADDRESS": "ana@example.com", "MCP_EMAIL_PASSWORD": "unused", "MCP_EMAIL_IMAP_HOST": "127.0.0.1", "MCP_EMAIL_IMAP_PORT": "PORT",
 		"MCP_EMAIL_SMTP_HOST": "127.0.0.1", "MCP_EMAIL_SMTP_PORT": "PORT",
 	}, 49, []realCall{{"list_accounts", `{}`, "ana@example.com"}}},
 }
+
+const kubeconfig = `current-context: local
+contexts: [{name: local, context: {cluster: local}}]
+clusters: [{name: local, cluster: {server: "http://127.0.0.1:PORT"}}]
+`
 
 func TestRealServers(t *testing.T) {
 	for _, server := range realServers {
@@ -75,10 +82,13 @@ func TestRealServers(t *testing.T) {
 				t.Fatal(err)
 			}
 			emptyWorkbook(t, filepath.Join(dir, "a.xlsx"))
-			listener := must(net.Listen("tcp", "127.0.0.1:0"))
-			defer func() { _ = listener.Close() }()
-			_, port, _ := net.SplitHostPort(listener.Addr().String())
+			service := httptest.NewServer(http.NotFoundHandler())
+			defer service.Close()
+			_, port, _ := net.SplitHostPort(service.Listener.Addr().String())
 			fill := strings.NewReplacer("DIR", dir, "PORT", port).Replace
+			if err := os.WriteFile(filepath.Join(dir, "kubeconfig"), []byte(fill(kubeconfig)), 0o600); err != nil {
+				t.Fatal(err)
+			}
 
 			config := mcptool.Config{Dir: dir, Env: map[string]string{"HOME": dir}}
 			for word := range strings.FieldsSeq(server.command) {
