@@ -19,7 +19,7 @@ func TestBadUsageGetsOneMessageAndStartsNothing(t *testing.T) {
 		{"checkout", []string{"run", "booking", "--input", changed("2027-09-05", "2027-09-01")}},
 		{"bugdet", []string{"run", "booking", "--input", changed("budget", "bugdet")}},
 		{`\x1b`, []string{"run", "booking", "--input", changed("budget", `\u001b[2J\n`)}},
-		{`unknown graph "boking": there are booking, search`, []string{"run", "boking", "--input", trip}},
+		{`unknown graph "boking": there are booking, hotel-errand, search`, []string{"run", "boking", "--input", trip}},
 		{"line 1", []string{"start", "booking", "--input", `{"destination": "Porto",}`}},
 		{"empty", []string{"run", "booking", "--input", "@" + u.write("empty.json", "")}},
 		{"absent.json", []string{"run", "booking", "--input", "@absent.json"}},
