@@ -67,6 +67,21 @@ func TestARequestThatIsTurnedAwayHasNotRun(t *testing.T) {
 	}
 }
 
+func TestAURLThatIsNoEndpointIsExplained(t *testing.T) {
+	for status, wrongURL := range map[int]bool{200: true, 307: true, 404: true, 405: true, 502: false} {
+		page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", "/elsewhere")
+			w.WriteHeader(status)
+			fmt.Fprint(w, "<html>Welcome</html>")
+		}))
+		_, err := mcptool.Connect(t.Context(), mcptool.Config{URL: page.URL})
+		page.Close()
+		if want := fmt.Sprintf("HTTP %d %s, and not in MCP: give the server's streamable HTTP endpoint", status, http.StatusText(status)); err == nil || strings.Contains(err.Error(), want) != wrongURL {
+			t.Errorf("HTTP %d gave %v", status, err)
+		}
+	}
+}
+
 // A refusal to resume an answer says nothing of the call, which had begun.
 func TestARefusalAfterACallBeganLeavesItUnknown(t *testing.T) {
 	s := connect(t, mcptool.Config{URL: rawHTTP(t, func(w http.ResponseWriter, r *http.Request, request rawRequest) bool {

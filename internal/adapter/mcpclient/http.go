@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -48,6 +49,8 @@ type remote struct {
 	tokens  *tokens // Nil without OAuth.
 	// version is the protocol's, once that is agreed.
 	version atomic.Pointer[string]
+	// misplaced is the status of the last answer to a POST, if that came from no MCP endpoint.
+	misplaced atomic.Int64
 }
 
 func newRemote(c *Config, tokens *tokens) (*remote, mcp.Transport, error) {
@@ -73,7 +76,7 @@ func (t *remote) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	for renewed, limited := false, 0; ; {
 		response, err := t.send(r, x)
-		if err != nil {
+		if t.misplaced.Store(misplaced(response)); err != nil {
 			return nil, err
 		}
 		status, advice := response.StatusCode, "check its credentials"
@@ -101,6 +104,15 @@ func (t *remote) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 		return nil, &spec.NotAttemptedError{Reason: fmt.Sprintf("the MCP server answered HTTP %d %s: %s", status, http.StatusText(status), advice)}
 	}
+}
+
+// misplaced returns the status of a redirect, a missing page or a web page, and zero for any other response or none.
+func misplaced(r *http.Response) int64 {
+	if r != nil && (r.StatusCode/100 == 3 || r.StatusCode == http.StatusNotFound || r.StatusCode == http.StatusMethodNotAllowed ||
+		r.StatusCode == http.StatusOK && strings.HasPrefix(r.Header.Get("Content-Type"), "text/html")) {
+		return int64(r.StatusCode)
+	}
+	return 0
 }
 
 // send makes one attempt at a request, whose exchange may be nil.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -131,6 +132,9 @@ func (i *instance) reach(ctx context.Context) (*link, error) {
 	l, err := connect(ctx, transport, statelessProtocol) // The SDK goes on to the handshake if that is refused.
 	if refused, ok := errors.AsType[*spec.NotAttemptedError](err); ok {
 		return nil, refused
+	} else if status := int(r.misplaced.Load()); err != nil && status != 0 {
+		return nil, fmt.Errorf("the url answered HTTP %d %s, and not in MCP: give the server's streamable HTTP endpoint, which often ends in /mcp. "+
+			"Weir follows no redirect, and does not use the older SSE transport", status, http.StatusText(status))
 	} else if err != nil {
 		return nil, fmt.Errorf("the server could not be reached: %s", i.explain(err))
 	}
