@@ -51,7 +51,7 @@ func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
 	}
 	if !isTerminal(os.Stdin) {
 		f.log.line("There is no terminal to ask, so this call is denied. To decide later, use weir dev and weir start.")
-		return f.answer(ctx, approval, unasked("no terminal to ask"))
+		return f.answer(ctx, approval, unasked(noTerminal))
 	}
 	at, _ := endpoints()
 	if err := f.log.howToDecide(approval, at); err != nil {
@@ -74,7 +74,7 @@ func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
 			switch word := strings.ToLower(first); {
 			case !open:
 				f.log.line("\nThe terminal's input has ended, so this call is denied.")
-				return f.answer(ctx, approval, unasked("the terminal's input ended"))
+				return f.answer(ctx, approval, unasked(inputEnded))
 			case !asked:
 			case (word == "y" || word == "yes") && reason == "": // A yes cannot carry a condition.
 				return f.answer(ctx, approval, decision{approve: true, by: username()})
@@ -104,6 +104,12 @@ func (f *follower) ask(ctx context.Context, approval starter.Approval) error {
 
 // unattended stands in the audit log for who decided, when nobody could be asked.
 const unattended = "weir run"
+
+// The notes of such a denial. If it had to be signed, the log names the signer, and only these tell it from a person's.
+const (
+	noTerminal = "no terminal to ask"
+	inputEnded = "the terminal's input ended"
+)
 
 // unasked is the denial that the command gives when nobody can answer.
 func unasked(why string) decision { return decision{by: unattended, note: why, automatic: true} }

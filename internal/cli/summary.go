@@ -63,7 +63,7 @@ func (s *toolSummary) add(r starter.AuditRecord) {
 	case wire.Approved, wire.Denied, wire.Expired, wire.Withdrawn:
 		if s.Asked++; outcome == wire.Approved {
 			s.Approved++
-		} else if outcome == wire.Denied && r.By != unattended {
+		} else if outcome == wire.Denied && r.By != unattended && r.Note != noTerminal && r.Note != inputEnded {
 			s.Denied++
 		}
 		for _, name := range violationNames(r) {
