@@ -40,6 +40,13 @@ agent. Warnings do not change the exit status; a file that is not valid does.`,
 			}
 			if len(names) == 0 {
 				names = shipped.Names()
+				for _, name := range names { // The store may have a user's graph of the same name.
+					g, err := shipped.Graph(name, shipped.Config{})
+					if err != nil {
+						return err
+					}
+					loaded = append(loaded, g)
+				}
 			}
 			var reports []analysis.Report
 			for _, name := range names {

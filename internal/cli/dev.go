@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/app/devstack"
 	"github.com/weir/weir/internal/app/telemetry"
-	"github.com/weir/weir/internal/demo/shipped"
 	"github.com/weir/weir/internal/local"
 )
 
@@ -116,7 +116,7 @@ func (a *app) announce(s *devstack.Stack, config devstack.Config) error {
 	if err != nil {
 		return err
 	}
-	graphs := shipped.Names()
+	graphs := slices.Clone(s.Shipped)
 	for _, g := range config.Graphs {
 		graphs = append(graphs, g.Name())
 	}

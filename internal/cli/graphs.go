@@ -59,7 +59,7 @@ func declared(ctx context.Context, name string, loaded []graph.Any) (graph.Any, 
 		return loaded[0], nil
 	} else if g := named(loaded, name); g != nil {
 		return g, nil
-	} else if slices.Contains(shipped.Names(), name) {
+	} else if slices.Contains(shipped.Names(), name) && !replaced(ctx, name) {
 		return shipped.Graph(name, shipped.Config{})
 	} else if strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml") {
 		return nil, usagef("%s looks like a file: write %s", name, shell("-f", name))
@@ -83,6 +83,20 @@ func declared(ctx context.Context, name string, loaded []graph.Any) (graph.Any, 
 		return nil, usagef("GRAPH is missing: name one of %s", orDash(known...))
 	}
 	return nil, usagef("unknown graph %q: there are %s. Give your own with -f FILE, or start its worker first", name, orDash(known...))
+}
+
+// replaced reports whether it is known that a user's graph has taken a shipped one's name.
+func replaced(ctx context.Context, name string) bool {
+	if !shipped.Yields(name) {
+		return false
+	}
+	c, err := starter.Dial(ctx)
+	if err != nil {
+		return false
+	}
+	defer c.Close()
+	taken, _ := shipped.Replaced(ctx, store.Of(c), name) // What needs the store will report its error.
+	return taken
 }
 
 // graphNames returns the shipped graphs and those in the store of c, which may be nil.

@@ -83,12 +83,12 @@ func (a *app) sayOfOpenRuns(ctx context.Context, c *starter.Client) error {
 // All workers of a graph share its queue, so that one could take any step.
 func sameVersion(ctx context.Context, c *starter.Client, graphs []graph.Any) error {
 	for _, g := range graphs {
-		all, err := hosts(ctx, c, g.Name())
+		all, err := takeName(ctx, c, g)
 		if err != nil {
 			return fmt.Errorf("find the workers of %s: %w", g.Name(), err)
 		}
 		for _, h := range all {
-			if h.fileDigest == "" && slices.Contains(shipped.Names(), g.Name()) {
+			if h.fileDigest == shipped.Mark || h.fileDigest == "" && shipped.Reserved(g.Name()) {
 				return usagef("the name %s is a shipped agent's: give your graph another", g.Name())
 			} else if h.fileDigest != spec.Of(g).FileDigest {
 				return fmt.Errorf("the worker %s hosts another version of %s than the file's: restart that weir dev or weir worker with the file, or leave out -f to run its version", h.name, g.Name())
@@ -96,6 +96,24 @@ func sameVersion(ctx context.Context, c *starter.Client, graphs []graph.Any) err
 		}
 	}
 	return nil
+}
+
+// yieldTime is how long weir dev gets to stop hosting a shipped graph.
+const yieldTime = 30 * time.Second
+
+// takeName returns the hosts of a file's graph. If weir dev hosts a shipped graph
+// that yields its name, it first publishes the file's, and waits for that one to stop.
+func takeName(ctx context.Context, c *starter.Client, g graph.Any) ([]host, error) {
+	at, _ := endpoints()
+	for deadline := time.Now().Add(yieldTime); ; time.Sleep(200 * time.Millisecond) {
+		all, err := hosts(ctx, c, g.Name())
+		if err != nil || at.Auth == "" || time.Now().After(deadline) || !slices.ContainsFunc(all, func(h host) bool { return h.fileDigest == shipped.Mark }) {
+			return all, err
+		}
+		if err := store.Of(c).Publish(ctx, spec.Of(g), g.Name()); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // watchFiles calls changed each time that a file comes to differ from the graph

@@ -101,7 +101,7 @@ func (r *request) start(ctx context.Context, c *starter.Client) (string, error) 
 
 // sayIfOffline tells the user when the run's model is not a real one.
 func (r *request) sayIfOffline(a *app) {
-	if at, _ := endpoints(); at.OfflineModel && slices.Contains(shipped.Names(), r.graph.Name()) {
+	if at, _ := endpoints(); at.OfflineModel && shipped.Is(r.graph) {
 		a.log.line("%s", a.log.paint(dim, offlineNotice))
 	}
 }

@@ -68,6 +68,8 @@ type Stack struct {
 	local.Endpoints
 	// Client is closed with the stack.
 	Client *starter.Client
+	// Shipped names the shipped graphs that it hosted at its start.
+	Shipped []string
 
 	config   Config
 	verifier *token.Verifier
@@ -163,7 +165,7 @@ func (s *Stack) start(ctx context.Context) error {
 	if err := s.serveConsole(ports["console"]); err != nil {
 		return err
 	}
-	hosted, err := s.shippedGraphs(repo)
+	hosted, err := s.shippedGraphs(ctx, repo)
 	if err != nil {
 		return err
 	}
@@ -194,7 +196,7 @@ func (s *Stack) join(ctx context.Context) error {
 func (c Config) check() error {
 	names := map[string]bool{}
 	for _, g := range c.Graphs {
-		if slices.Contains(shipped.Names(), g.Name()) {
+		if shipped.Reserved(g.Name()) {
 			return fmt.Errorf("the name %s is a shipped agent's: give your graph another", g.Name())
 		} else if names[g.Name()] {
 			return fmt.Errorf("two graphs are called %s: rename one", g.Name())

@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/app/serve"
 	"github.com/weir/weir/internal/app/telemetry"
 	"github.com/weir/weir/internal/demo/shipped"
+	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/worker"
 )
@@ -22,10 +23,17 @@ type hostedGraph struct {
 }
 
 // shippedGraphs builds the shipped agents, on the offline model if none is configured.
-func (s *Stack) shippedGraphs(repo string) (hosted []hostedGraph, err error) {
+// It leaves out those whose names a user's graphs have taken.
+func (s *Stack) shippedGraphs(ctx context.Context, repo string) (hosted []hostedGraph, err error) {
 	standIn := shipped.OfflineModel()
 	s.OfflineModel = standIn != nil
 	for _, name := range shipped.Names() {
+		replaced, err := shipped.Replaced(ctx, store.Of(s.Client), name)
+		if err != nil {
+			return nil, err
+		} else if replaced || slices.ContainsFunc(s.config.Graphs, func(g graph.Any) bool { return g.Name() == name }) {
+			continue
+		}
 		t := hostedGraph{model: standIn}
 		if client := shipped.ClientOf(name); client != "" {
 			if t.tokens, err = signIn(s.config.Folder, s.Auth, client); err != nil {
@@ -37,7 +45,7 @@ func (s *Stack) shippedGraphs(repo string) (hosted []hostedGraph, err error) {
 			return nil, err
 		}
 		s.onClose(t.graph.Close)
-		hosted = append(hosted, t)
+		hosted, s.Shipped = append(hosted, t), append(s.Shipped, name)
 	}
 	return hosted, nil
 }
@@ -83,13 +91,13 @@ func (s *Stack) host(ctx context.Context, api *serve.Server, hosted []hostedGrap
 			}
 		}
 	}
-	handler, err := API(config, graphs...)
-	if err != nil {
+	handler := &graphsAPI{config: config}
+	if err := handler.set(graphs); err != nil {
 		return err
 	}
 	s.serve(api, handler)
 
-	var stops []func()
+	stops := map[string]func(){}
 	s.onClose(func() error {
 		var draining sync.WaitGroup
 		for _, stop := range stops {
@@ -104,7 +112,8 @@ func (s *Stack) host(ctx context.Context, api *serve.Server, hosted []hostedGrap
 		if err != nil {
 			return err
 		}
-		stops = append(stops, stop)
+		stops[t.graph.Name()] = stop
 	}
+	s.yieldNames(ctx, handler, stops)
 	return nil
 }

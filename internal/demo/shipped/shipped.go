@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/adapter/llm"
 	"github.com/weir/weir/internal/demo/offline"
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
@@ -22,7 +23,7 @@ import (
 var Clients = []authserver.Client{
 	{ID: "booking-agent", Scopes: []string{"search:invoke", "pricing:read", "reservations:write"}},
 	{ID: "search-agent", Scopes: []string{"hotels:read", "flights:read"}},
-	{ID: "travel-agent", Scopes: []string{"hotels:read", "pricing:read", "reservations:write"}},
+	{ID: "travel-assistant", Scopes: []string{"hotels:read", "pricing:read", "reservations:write"}},
 	{ID: "recovery-worker", Scopes: []string{"agent:resume"}},
 }
 
@@ -33,7 +34,7 @@ func Names() []string {
 
 // ClientOf returns the client that a graph signs in as, or "" if it needs no identity.
 func ClientOf(graph string) string {
-	return map[string]string{"booking": "booking-agent", "search": "search-agent", "travel": "travel-agent"}[graph]
+	return map[string]string{"booking": "booking-agent", "search": "search-agent", "travel": "travel-assistant"}[graph]
 }
 
 // OfflineModel returns the model that stands in for the shipped agents', inside
@@ -62,6 +63,14 @@ type Config struct {
 
 // Graph builds the shipped graph of that name.
 func Graph(name string, c Config) (graph.Any, error) {
+	g, err := build(name, c)
+	if err == nil && Yields(name) {
+		spec.Of(g).FileDigest = Mark
+	}
+	return g, err
+}
+
+func build(name string, c Config) (graph.Any, error) {
 	var options []graph.Option
 	if c.SignedApprovals {
 		options = append(options, graph.SignedApprovals())
