@@ -25,9 +25,10 @@ type Wait struct {
 	For string `json:"for"`
 	// Event is the name that [Client.SendEvent] takes.
 	Event string `json:"event,omitempty"`
-	// Question is what a model asks, and Label its label: it may be untrusted.
-	Question string         `json:"question,omitempty"`
-	Label    security.Label `json:"label"`
+	// Question is what a model asks, which may be untrusted.
+	Question string `json:"question,omitempty"`
+	// Label is that of the question or the time, and of what decided that the run waits.
+	Label security.Label `json:"label"`
 	// Until is when a sleep ends, or the others time out.
 	Until time.Time `json:"until"`
 }
@@ -38,9 +39,9 @@ func (c *Client) Waits(ctx context.Context, id string) (waits []Wait, err error)
 	for _, r := range family {
 		values := c.resolver(ctx, r.Key)
 		for _, w := range r.Waits {
-			wait := Wait{ID: w.ID, Run: r.ID, Node: w.Node, For: string(w.For), Event: w.Event, Until: w.Until}
+			wait := Wait{ID: w.ID, Run: r.ID, Node: w.Node, For: string(w.For), Event: w.Event, Label: w.Label, Until: w.Until}
 			if w.Question != nil {
-				wait.Question, wait.Label = values.text(*w.Question), w.Question.Label()
+				wait.Question = values.text(*w.Question)
 			}
 			waits = append(waits, wait)
 		}

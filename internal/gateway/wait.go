@@ -21,7 +21,7 @@ func (g *Gateway) Answer(ctx context.Context, caller token.Caller, id, question,
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(run.Waits, func(w wire.Wait) bool { return w.ID == question }) {
+	if !slices.ContainsFunc(cleared(caller, run), func(w wire.Wait) bool { return w.ID == question }) {
 		return problem.New(http.StatusConflict, "the run has no open question with this id")
 	}
 	if err := g.client.Answer(ctx, id, question, answer); !errors.Is(err, starter.ErrUnconfirmed) {
@@ -41,18 +41,21 @@ func (g *Gateway) SendEvent(ctx context.Context, caller token.Caller, id, name, 
 	return refusal(g.client.SendEvent(ctx, id, name, key, value))
 }
 
-// waits returns what a run waits for, without the questions that the caller is not cleared for.
+// cleared returns the waits that the caller may know of. A sleep's time can be as confidential as a question.
+func cleared(caller token.Caller, run wire.Run) []wire.Wait {
+	return slices.DeleteFunc(slices.Clone(run.Waits), func(w wire.Wait) bool { return !security.Cleared(caller.Clearance, w.Label) })
+}
+
+// waits returns what a run waits for, as far as the caller is cleared for it.
 func (g *Gateway) waits(ctx context.Context, caller token.Caller, run wire.Run) (all []wire.OpenWait, err error) {
-	for _, w := range run.Waits {
-		open := wire.OpenWait{ID: w.ID, For: w.For, Event: w.Event, Until: w.Until}
+	for _, w := range cleared(caller, run) {
+		open := wire.OpenWait{ID: w.ID, For: w.For, Event: w.Event, Label: w.Label, Until: w.Until}
 		if w.Question != nil {
-			if open.Label = w.Question.Label(); security.Cleared(caller.Clearance, open.Label) {
-				question, err := g.store.Resolve(ctx, run.Key, *w.Question)
-				if err != nil {
-					return nil, err
-				}
-				open.Question = question.String()
+			question, err := g.store.Resolve(ctx, run.Key, *w.Question)
+			if err != nil {
+				return nil, err
 			}
+			open.Question = question.String()
 		}
 		all = append(all, open)
 	}

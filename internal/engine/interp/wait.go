@@ -40,7 +40,10 @@ func (m *Machine) stepWait(c *call) {
 		return
 	}
 	if c.Wait == nil {
-		c.Wait = &wire.Wait{ID: c.ID, Node: c.job.node.spec.Name, For: terms.For, Event: terms.Event, Until: cmp.Or(terms.Until, now.Add(terms.Length))}
+		c.Wait = &wire.Wait{
+			ID: c.ID, Node: c.job.node.spec.Name, For: terms.For, Event: terms.Event,
+			Until: cmp.Or(terms.Until, now.Add(terms.Length)), Label: c.label().Label(),
+		}
 		if terms.For == spec.ForAnswer {
 			c.Wait.Question = new(c.Prepared.Args["question"])
 		}

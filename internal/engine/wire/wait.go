@@ -45,6 +45,8 @@ type Wait struct {
 	// Question is what the user is asked.
 	Question *Handle   `json:"question,omitempty"`
 	Until    time.Time `json:"until"`
+	// Label is the call's: that of the question or the time, and of what decided that the run waits.
+	Label security.Label `json:"label"`
 }
 
 // An OpenWait is a [Wait] as an outside caller reads it.
