@@ -92,10 +92,10 @@ func (r *Result[Out]) DenyAll() *Result[Out] {
 	return r
 }
 
-// Sleep moves the run's clock on, so that approvals can expire. It takes no time.
+// Sleep moves the run's clock on, so that approvals expire and waits end. It takes no time.
 func (r *Result[Out]) Sleep(d time.Duration) *Result[Out] {
 	r.t.Helper()
-	r.run.Sleep(d)
+	r.must(r.run.Pass(r.t.Context(), d))
 	return r.settle()
 }
 

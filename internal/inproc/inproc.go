@@ -57,6 +57,24 @@ func (r *Run) Deploy(env activities.Env) { r.env, r.do = env, activities.New(env
 // Sleep moves the run's clock on.
 func (r *Run) Sleep(d time.Duration) { r.now = r.now.Add(d) }
 
+// Pass is [Run.Sleep] that settles the run wherever a wait ends on the way, so that the next begins on time.
+func (r *Run) Pass(ctx context.Context, d time.Duration) error {
+	for end := r.now.Add(d); ; {
+		next := end
+		for _, w := range r.Run.Waits {
+			if w.Until.After(r.now) && w.Until.Before(next) {
+				next = w.Until
+			}
+		}
+		if r.now = next; next.Equal(end) {
+			return nil
+		}
+		if err := r.Settle(ctx); err != nil || r.now.After(end) {
+			return err
+		}
+	}
+}
+
 // Settle advances the run until it has ended or needs a person. Backoffs take no time.
 func (r *Run) Settle(ctx context.Context) error {
 	for end := r.now.Add(patience); ctx.Err() == nil; {
