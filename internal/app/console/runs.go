@@ -37,6 +37,7 @@ type runPage struct {
 	Result   *passage
 	Troubles []trouble
 	Pending  []store.Keyed[wire.Approval]
+	Waits    []waitRow
 	Steps    []starter.Step
 	// Permits are by the number of the step that wrote them.
 	Permits map[int][]permitRow
@@ -49,6 +50,13 @@ type runPage struct {
 type trouble struct {
 	Title, Message string
 	Detail         *passage
+}
+
+// A waitRow has neither a question nor a time if they are above the visitor's clearance.
+type waitRow struct {
+	ID, Node, For, Event string
+	Question             *passage
+	Until                time.Time
 }
 
 // A permitRow has no text if that is above the visitor's clearance.
@@ -99,6 +107,9 @@ func (c *Console) run(v *visit) error {
 			return err
 		}
 	}
+	if page.Waits, err = c.waits(v, run); err != nil {
+		return err
+	}
 	steps, err := client.Steps(ctx, id, 0)
 	if err != nil {
 		return err
@@ -124,6 +135,27 @@ func (c *Console) run(v *visit) error {
 	}
 	c.render(v, http.StatusOK, "run", page)
 	return nil
+}
+
+// waits lists a run's own waits. Those of a run that it has called are on that run's page.
+func (c *Console) waits(v *visit, run starter.Run) (rows []waitRow, err error) {
+	if run.Status.Closed() {
+		return nil, nil
+	}
+	waits, err := c.config.Client.Waits(v.r.Context(), run.ID)
+	for _, w := range waits {
+		if w.Run != run.ID {
+			continue
+		}
+		row := waitRow{ID: w.ID, Node: w.Node, For: w.For, Event: w.Event}
+		if v.cleared(w.Label) {
+			if row.Until = w.Until; w.Question != "" {
+				row.Question = new(quoteText(w.Question, v.whole()))
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows, err
 }
 
 func (c *Console) permits(v *visit, run string) (map[int][]permitRow, error) {
