@@ -68,7 +68,9 @@ func TestOnlyItsOwnClearedCallerIsAskedAndAnswers(t *testing.T) {
 		t.Errorf("a caller without clearance gets %s and %s", unasked.body, stream.body)
 	}
 	steps := must(s.Steps(t.Context(), unasked.run.ID, 0))
-	if !slices.ContainsFunc(steps, func(s starter.Step) bool { return s.Tool == "ask_user" && strings.Contains(s.Note, "blocked by policy: confidentiality") }) {
+	if !slices.ContainsFunc(steps, func(s starter.Step) bool {
+		return s.Tool == "ask_user" && strings.Contains(s.Note, "blocked by policy: confidentiality")
+	}) {
 		t.Errorf("no question was blocked: %+v", steps)
 	}
 }
