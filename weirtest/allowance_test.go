@@ -11,16 +11,15 @@ import (
 	"github.com/weir/weir/weirtest"
 )
 
-// Each call of an agent that is a tool is a conversation of its own, so it has
-// its own bits about untrusted data. Those about secrets are the run's.
-func TestCallsOfAnAgentShareTheBitsAboutSecrets(t *testing.T) {
+// A model gets no more bits by calling an agent again.
+func TestCallsOfAnAgentShareOneAllowance(t *testing.T) {
 	const calls = 3
 	for name, c := range map[string]struct {
 		source graph.ToolOption
 		told   int
 	}{
 		"secret":    {graph.Returns(security.Trusted, security.Private), 1},
-		"untrusted": {graph.Returns(security.Untrusted, security.Public), calls},
+		"untrusted": {graph.Returns(security.Untrusted, security.Public), 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			fetch := graph.Tool("fetch", "", func(context.Context, wording) (string, error) { return "hidden", nil }, c.source)

@@ -75,7 +75,7 @@ func (m *Machine) turn(j *job) {
 	if a.Head == "" {
 		turn.Inputs, turn.Scope = n.spec.Inputs, m.jobScope(j)
 	}
-	m.tellOutcomes(a)
+	m.tellOutcomes(j)
 	for _, c := range a.Calls {
 		turn.Outcomes = append(turn.Outcomes, *c.Outcome)
 		if c.Tool == spec.InspectTool {
@@ -108,7 +108,7 @@ func (m *Machine) turn(j *job) {
 
 		m.Used.ToolCalls += len(r.Turned.Calls)
 		// Whether an answer with hidden values in it fits its type costs a bit too, also when it does.
-		told := !m.labelsOutcomes() || !a.hides(r.Read.Label()) || m.tell(a, r.Read.Label())
+		told := !m.labelsOutcomes() || !a.hides(r.Read.Label()) || m.tell(j, r.Read.Label())
 		switch most := m.shape().Limits.ToolCalls; {
 		case r.Value != nil:
 			m.endAgent(j, wire.Outcome{Value: r.Value, Label: r.Value.Taint()})

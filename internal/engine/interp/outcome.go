@@ -44,19 +44,25 @@ func (a *agent) hides(l security.Label) bool {
 }
 
 // tell reports whether an agent may learn one bit about hidden data, and counts it.
-func (m *Machine) tell(a *agent, l security.Label) bool {
-	return m.spend(&a.Bits) && (security.Cleared(a.Cap, l) || m.spend(&m.Run.SecretBits))
+// An agent that is a tool spends its caller's bits, or a model could get more by calling it again.
+func (m *Machine) tell(j *job, l security.Label) bool {
+	payer := j
+	for payer.node.caller != nil && payer.node.caller.job.Agent != nil {
+		payer = payer.node.caller.job
+	}
+	return m.spend(&payer.Agent.Bits) && (security.Cleared(j.Agent.Cap, l) || m.spend(&m.Run.SecretBits))
 }
 
 // tellOutcomes spends a bit on each hidden outcome of a turn, in the order of the calls.
-func (m *Machine) tellOutcomes(a *agent) {
+func (m *Machine) tellOutcomes(j *job) {
+	a := j.Agent
 	if a.Counted {
 		return // This turn has been tried before.
 	}
 	a.Counted = true
 	for _, c := range a.Calls {
 		// Inspecting either raises the context, or is refused whatever the data is.
-		c.Outcome.Told = c.Tool != spec.InspectTool && a.hides(c.Outcome.Label.Label()) && m.tell(a, c.Outcome.Label.Label())
+		c.Outcome.Told = c.Tool != spec.InspectTool && a.hides(c.Outcome.Label.Label()) && m.tell(j, c.Outcome.Label.Label())
 	}
 }
 
