@@ -10,6 +10,7 @@ decls:
   (*encoding/json.Decoder).Decode: false
   # Its keys are sorted before they are used.
   (*github.com/weir/weir/internal/engine/interp.call).arguments: false
+  (*github.com/weir/weir/internal/engine/interp.call).argumentNames: false
   # Its keys are sorted before they are used.
   (github.com/weir/weir/internal/engine/spec.Selector).Paths: false
   # It joins labels, which gives the same in any order.

@@ -49,7 +49,10 @@ func setOf(digests []string) (_ Readers, all bool) {
 func (r Readers) Named() bool { return r.set != "" }
 
 func (r Readers) digests(yield func(string) bool) {
-	for i := 1; i < len(r.set) && yield(r.set[i:i+digestSize]); i += digestSize {
+	for i := 1; i < len(r.set); i += digestSize {
+		if !yield(r.set[i : i+digestSize]) {
+			return
+		}
 	}
 }
 

@@ -19,7 +19,7 @@ type Schedule struct {
 	Cron     string `json:"cron,omitempty"`
 	TimeZone string `json:"time_zone,omitempty"`
 	// Every is the time between two runs, instead of Cron.
-	Every time.Duration `json:"every,omitempty"`
+	Every time.Duration `json:"every_nanoseconds,omitempty"`
 }
 
 type scheduled struct {

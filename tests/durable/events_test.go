@@ -57,7 +57,7 @@ func TestAnEventIsValidatedAndStaysOutOfHistory(t *testing.T) {
 	const secret = `{"number":"4111-SECRET"}`
 	run := onServer(t, worker.Config{}, build("g", graph.Wait[card]("wait", "paid", time.Hour, graph.Returns(security.Untrusted, security.Private))), input{})
 	equal(t, "the event", run.onlyWait().Event, "paid")
-	for _, bad := range [][3]string{{"payed", secret, `"paid"`}, {"paid", `{"number":1}`, "number"}, {"paid", `{`, "value"}} {
+	for _, bad := range [][3]string{{"paidd", secret, `"paid"`}, {"paid", `{"number":1}`, "number"}, {"paid", `{`, "value"}} {
 		err := run.SendEvent(patient(t), run.id, bad[0], "", json.RawMessage(bad[1]))
 		equal(t, "it is invalid", errors.Is(err, starter.ErrInvalid), true)
 		contains(t, err.Error(), bad[2])

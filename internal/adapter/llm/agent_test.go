@@ -61,7 +61,7 @@ func converse(t *testing.T, m spec.Model, reply func(int, string) string, option
 	if err := run.Settle(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	k.Run = run.Machine.Run
+	k.Run = run.Run
 	if k.steps, err = db.Steps(t.Context(), k.Key, 0); err != nil {
 		t.Fatal(err)
 	}

@@ -44,7 +44,7 @@ func (l *link) request(ctx context.Context, x *exchange, request func(context.Co
 	}
 	if d := (&doubt{time.Now(), make(chan struct{})}); l.doubt.CompareAndSwap(nil, d) {
 		go func() { // It ends with any answer, or with the link.
-			_ = l.ping(context.Background())
+			_ = l.ping(context.WithoutCancel(ctx))
 			l.doubt.Store(nil)
 			close(d.over)
 		}()

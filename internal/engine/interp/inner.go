@@ -19,6 +19,8 @@ func (m *Machine) startInner(c *call) {
 	m.startJob(c.Inner, 0)
 }
 
+func (c *call) argumentNames() []string { return slices.Sorted(maps.Keys(c.Prepared.Args)) }
+
 // argumentRoot names, in an inner agent's scope, one argument of its call.
 func argumentRoot(i int) string { return fmt.Sprintf("(argument %d)", i) }
 
@@ -26,7 +28,7 @@ func argumentRoot(i int) string { return fmt.Sprintf("(argument %d)", i) }
 func (m *Machine) linkInner(c *call) {
 	n := c.Inner
 	n.caller, n.spec = c, &spec.Node{Name: c.Tool, Inputs: map[string]spec.Arg{}}
-	for i, name := range slices.Sorted(maps.Keys(c.Prepared.Args)) {
+	for i, name := range c.argumentNames() {
 		n.spec.Inputs[name] = spec.Arg{From: spec.Selector{Root: argumentRoot(i)}}
 	}
 	for _, j := range n.Jobs {
@@ -37,7 +39,7 @@ func (m *Machine) linkInner(c *call) {
 // innerScope returns what an inner agent and its tools can read: the call's arguments, and all that its caller can.
 func (m *Machine) innerScope(c *call) wire.Scope {
 	scope := m.jobScope(c.job)
-	for i, name := range slices.Sorted(maps.Keys(c.Prepared.Args)) {
+	for i, name := range c.argumentNames() {
 		scope.Values[argumentRoot(i)] = c.Prepared.Args[name]
 	}
 	return scope

@@ -42,5 +42,5 @@ func WriteJSON[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
 	data, _ := text.Marshal(body)      // Its parts were decoded from JSON.
-	_, _ = w.Write(append(data, '\n')) // A failed write means that the client has gone.
+	_, _ = w.Write(append(data, '\n')) //nolint:gosec // It is JSON that no browser may sniff. A failed write means that the client has gone.
 }
