@@ -9,7 +9,12 @@ import (
 	"github.com/weir/weir/internal/engine/wire"
 )
 
-var askUser = graph.AskUser(time.Second)
+var (
+	askUser        = graph.AskUser(time.Second)
+	cardOfCustomer = graph.InputReaders("card", "input.customer")
+	asksAndReplies = options{agent("agent", from("input.customer"), graph.AskUser(time.Hour), reply)}
+	askThenReply   = list{`ask_user {"question":"Which?"}`, replies("ana-1")}
+)
 
 // paid returns a node that waits for a payment, and one that writes down its customer.
 func paid(timeout time.Duration, declared ...graph.ToolOption) options {
@@ -101,6 +106,22 @@ var waits = []Scenario{{
 	Model: list{`ask_user {"question":"Which?"}`, "write"}, Person: answers("Which?", "the first"),
 	Audit: list{"ask_user T/public allowed", "write U/private blocked untrusted_context"},
 	Label: "U/private", Shown: list{"the first for "}, Unseen: list{"for another"},
+}, {
+	Name: "an answer has the readers of the input", With: options{raw, cardOfCustomer},
+	Nodes: asksAndReplies, Model: askThenReply, Person: answers("Which?", "the first"),
+	Audit: list{"ask_user T/public allowed", "reply U/private+readers allowed"}, Ran: list{replies("ana-1")},
+	Label: "U/private+readers",
+}, {
+	Name: "an answer has no readers if a private part of the input names none", With: options{raw, graph.InputReaders("city", "input.customer")},
+	Nodes: asksAndReplies, Model: askThenReply, Person: answers("Which?", "the first"),
+	Audit: list{"ask_user T/public allowed", "reply U/private+readers blocked confidentiality readers"},
+	Label: "U/private+readers",
+}, {
+	Name: "an answer does not go to the reader of just one item of the input", Input: `{"customer":"ana-1","ours":["ana-1","rui-1"]}`,
+	With:  options{raw, cardOfCustomer, graph.InputReaders("ours.*", "")},
+	Nodes: asksAndReplies, Model: askThenReply, Person: answers("Which?", "the first"),
+	Audit: list{"ask_user T/public allowed", "reply U/private+readers blocked confidentiality readers"},
+	Label: "U/private+readers",
 }, {
 	Name: "a question that nobody answers is an error to the agent", With: options{raw},
 	Nodes: options{agent("agent", askUser)}, Model: list{`ask_user {"question":"Which?"}`},

@@ -112,17 +112,31 @@ func (s site) wait(t *Tool) {
 	for _, m := range in.Marks {
 		label = label.Join(m.Label)
 	}
-	t.SourceIntegrity, t.Confidentiality, t.Readers = new(label.Integrity()), new(label.Confidentiality()), nil
+	t.SourceIntegrity, t.Confidentiality, t.Readers = new(label.Integrity()), new(label.Confidentiality()), in.wholeReaders()
+}
+
+// wholeReaders returns rules that allow only people who may read all of the input.
+func (in Input) wholeReaders() (rules []ReaderRule) {
 	for _, rule := range in.Readers {
 		var whole ReaderRule
 		for _, names := range rule.Names {
-			if _, fromInput := FromInput(names); !fromInput {
-				names = slices.Concat(security.Path{InputRoot}, rule.Path, names)
+			if _, fromInput := FromInput(names); fromInput {
+				whole.Names = append(whole.Names, names)
+			} else if !slices.Contains(rule.Path, "*") { // The reader of one item may not read the others.
+				whole.Names = append(whole.Names, slices.Concat(security.Path{InputRoot}, rule.Path, names))
 			}
-			whole.Names = append(whole.Names, names)
 		}
-		t.Readers = append(t.Readers, whole)
+		rules = append(rules, whole)
 	}
+	unnamed := func(m Mark) bool {
+		return m.Label.Confidentiality() > security.Public && !slices.ContainsFunc(in.Readers, func(r ReaderRule) bool {
+			return len(r.Path) <= len(m.Path) && slices.Equal(r.Path, m.Path[:len(r.Path)])
+		})
+	}
+	if len(rules) > 0 && slices.ContainsFunc(in.Marks, unnamed) {
+		return []ReaderRule{{}} // Beside data that names its readers, nobody may read what names none.
+	}
+	return rules
 }
 
 // AcceptEvent validates an event for every node that waits for it, and returns its JSON.
