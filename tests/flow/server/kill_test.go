@@ -22,7 +22,7 @@ import (
 	"github.com/weir/weir/worker"
 )
 
-// workerVariable makes the test binary a worker that a test can kill.
+// workerVariable makes the test binary a worker that a test can kill, and names its graph.
 const workerVariable = "WEIR_TEST_WORKER"
 
 // leaker returns a graph whose agent reads a page and a secret, and spends one of a permit's
@@ -48,7 +48,7 @@ func leaker(post *graph.ToolDef, first bool) (*graph.Graph[none, string], error)
 		graph.Agent("agent", "Go.", fetch, secret, send, wait, post, graph.UseModel(*model.Spec())))
 }
 
-func serveUntilKilled(address, database, queue string) {
+func serveUntilKilled(name, address, database, queue string) {
 	check := func(err error) {
 		if err != nil {
 			panic(err)
@@ -61,11 +61,32 @@ func serveUntilKilled(address, database, queue string) {
 	check(err)
 	post, _ := counted("post", security.Public)
 	g, err := leaker(post, true)
+	if name != g.Name() {
+		g, err = delegator(post, name == hanging)
+	}
 	check(err)
 	_, err = worker.Start(ctx, worker.Config{Client: c, TaskQueue: queue, CheckpointEvery: 1, Logger: quiet}, g)
 	check(err)
 	_, _ = io.Copy(io.Discard, os.Stdin) // It must not outlive a test that is itself killed.
 	os.Exit(1)
+}
+
+// startWorker starts a process that serves the named graph, and returns what it prints and a way to kill it.
+func startWorker(t *testing.T, name, address, database, queue string) (io.Reader, func()) {
+	t.Helper()
+	self, err := os.Executable()
+	must(t, err)
+	process := exec.CommandContext(t.Context(), self, address, database, queue)
+	process.Env, process.Stderr = append(os.Environ(), workerVariable+"="+name), os.Stderr
+	_, err = process.StdinPipe()
+	must(t, err)
+	printed, err := process.StdoutPipe()
+	must(t, err)
+	must(t, process.Start())
+	return printed, func() {
+		must(t, process.Process.Kill())
+		_ = process.Wait() // It reports the kill.
+	}
 }
 
 func TestLabelsAndPermitsOutliveAKilledWorker(t *testing.T) {
@@ -77,14 +98,7 @@ func TestLabelsAndPermitsOutliveAKilledWorker(t *testing.T) {
 	g, err := leaker(post, false)
 	must(t, err)
 
-	self, err := os.Executable()
-	must(t, err)
-	first := exec.CommandContext(t.Context(), self, address, database, queue)
-	first.Env, first.Stderr = append(os.Environ(), workerVariable+"=1"), os.Stderr
-	_, err = first.StdinPipe()
-	must(t, err)
-	must(t, first.Start())
-
+	_, kill := startWorker(t, g.Name(), address, database, queue)
 	run, err := starter.Start(t.Context(), c, g, none{}, starter.TaskQueue(queue))
 	must(t, err)
 	var pending []starter.Approval
@@ -94,8 +108,7 @@ func TestLabelsAndPermitsOutliveAKilledWorker(t *testing.T) {
 	}) {
 		t.Fatalf("the run never came to wait: %v", err)
 	}
-	must(t, first.Process.Kill())
-	_ = first.Wait() // It reports the kill.
+	kill()
 	if len(testenv.Histories(t, server, run.ID)) < 2 {
 		t.Fatal("there was no checkpoint before the kill")
 	}

@@ -33,7 +33,7 @@ var all = flag.Bool("all", false, "play every scenario on the server, and not on
 
 func TestMain(m *testing.M) {
 	if os.Getenv(workerVariable) != "" {
-		serveUntilKilled(os.Args[1], os.Args[2], os.Args[3])
+		serveUntilKilled(os.Getenv(workerVariable), os.Args[1], os.Args[2], os.Args[3])
 	}
 	testenv.Main(m)
 }
