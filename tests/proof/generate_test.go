@@ -20,6 +20,9 @@ type testCase struct {
 	graph *spec.Graph
 	input source
 	tools map[string]*tool
+	// inners names the agents that are tools, and answers is the class of what the user answers.
+	inners  []string
+	answers class
 	// caller started the run over HTTP, unless it is nil.
 	caller        *wire.Peer
 	strangeCaller bool
@@ -75,7 +78,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func generate(seed uint64) *testCase {
+func generate(seed uint64, waits bool) *testCase {
 	random := rand.New(rand.NewPCG(seed, 0))
 	for { // A few drafts are invalid, such as two loops that overlap.
 		g := &generator{Rand: random, testCase: &testCase{seed: seed, graph: spec.New("random"), tools: map[string]*tool{}}}
@@ -86,7 +89,9 @@ func generate(seed uint64) *testCase {
 		for i := range 3 + g.IntN(3) {
 			g.tool(fmt.Sprint("t", i))
 		}
-		g.nodes()
+		if g.nodes(); waits {
+			g.waits()
+		}
 		if g.graph.Build() == nil {
 			return g.testCase
 		}
@@ -132,7 +137,8 @@ func (g *generator) settings() {
 		Integrity: new(g.input.root.label().Integrity()), Confidentiality: level(g.input.root.secrecy),
 		Marks: g.parts(&g.input, 45), Schema: oneOf(g, document, document, nil),
 	}
-	if g.graph.Input.Readers = g.restrict(&g.input); !g.chance(10) {
+	g.graph.Input.Readers = g.restrict(&g.input)
+	if g.answers = g.input.all(); !g.chance(10) {
 		return
 	}
 	s.TrustLabels, g.strangeCaller = []string{"friend"}, g.chance(50)

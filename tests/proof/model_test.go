@@ -137,6 +137,8 @@ func (m mind) call(name string) fakemodel.Call {
 		if m.IntN(2) == 0 {
 			args["schema"] = map[string]string{"type": "object"}
 		}
+	case name == spec.AskTool:
+		args = map[string]any{"question": m.text()}
 	case name == spec.InspectTool:
 		args = map[string]any{"variable_id": m.reference()}
 	}

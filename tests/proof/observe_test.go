@@ -46,6 +46,12 @@ type observation struct {
 	finished map[string]bool
 	audits   []wire.Audit
 	result   security.Value
+	// innerViews is views for inner agents, and shownAt the request that led to each head of their transcripts.
+	innerViews map[after][]view
+	shownAt    map[string]string
+	// late has the nodes that follow a sleep whose length changed content chose.
+	late   map[string]bool
+	waited tally
 
 	// The task in progress has caused these.
 	newLow, newHigh []string
@@ -70,6 +76,15 @@ func (o *observation) reach(low bool, what string) {
 	}
 	o.newLow = append(o.newLow, what)
 	o.mustBeClean(what)
+}
+
+// keep files what has just been reached under a node.
+func (o *observation) keep(node string) {
+	if o.late[node] && len(o.newLow) > 0 {
+		o.leaks = append(o.leaks, "the time of "+o.newLow[0])
+	}
+	o.low[node], o.high[node] = append(o.low[node], o.newLow...), append(o.high[node], o.newHigh...)
+	o.newLow, o.newHigh, o.newViews = nil, nil, nil
 }
 
 func (o *observation) mustBeClean(what string) {
@@ -205,6 +220,7 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 		variant: variant, low: map[string][]string{}, high: map[string][]string{},
 		fates: map[place]string{}, views: map[place][]view{}, finished: map[string]bool{}, effects: map[string]int{},
 		calls: map[string][]string{}, order: map[string]string{}, read: map[string]string{},
+		innerViews: map[after][]view{}, shownAt: map[string]string{}, late: map[string]bool{}, waited: tally{},
 	}
 	c.now = o
 	r, err := c.start(ctx, s)
@@ -218,7 +234,10 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 		c.history(task, result)
 		c.noteOrder(task)
 		o.countEffect(r, task)
-		if rounds := o.survey(r); task.Turn != nil {
+		c.noteSleep(task, result)
+		if rounds := o.survey(r); task.Turn != nil && slices.Contains(c.inners, task.Node) {
+			o.noteInner(task, result)
+		} else if task.Turn != nil {
 			at, known := conversations[task.Turn.Head]
 			if !known {
 				at = place{task.Node, rounds[task.Node], task.Turn.Scope.Item}
@@ -230,8 +249,7 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 		if task.Journal != nil {
 			o.audits = append(o.audits, task.Journal.Audit...)
 		}
-		o.low[task.Node], o.high[task.Node] = append(o.low[task.Node], o.newLow...), append(o.high[task.Node], o.newHigh...)
-		o.newLow, o.newHigh, o.newViews = nil, nil, nil
+		o.keep(task.Node)
 	}
 	for waiting := true; waiting; {
 		if err := r.Settle(ctx); err != nil {
@@ -241,7 +259,11 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 		for _, a := range pending {
 			r.Decide(wire.Decision{ID: a.ID, Approve: &c.tools[a.Tool].approved})
 		}
-		waiting = len(pending) > 0
+		if waiting = len(pending) > 0; !waiting {
+			if waiting, err = c.attend(ctx, s, r); err != nil {
+				return nil, err
+			}
+		}
 	}
 	o.survey(r)
 

@@ -44,7 +44,7 @@ func permitting(seed uint64) *testCase {
 func TestRandomPermits(t *testing.T) {
 	t.Parallel()
 	ctx, count := context.WithoutCancel(t.Context()), tally{}
-	s, n := must(store.Open(ctx, store.Memory)), *cases/6
+	s, n := must(store.Open(ctx, store.Memory)), *cases/5
 	defer s.Close()
 	for seed := *firstSeed; seed < *firstSeed+n; seed++ {
 		c := permitting(seed)

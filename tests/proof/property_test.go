@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	cases     = flag.Uint64("cases", 600, "how many random graphs to try")
-	firstSeed = flag.Uint64("seed", 1, "the seed of the first; each next one adds 1")
+	cases        = flag.Uint64("cases", 500, "how many random graphs to try")
+	waitingCases = flag.Uint64("waiting-cases", 50, "how many to try that also wait, and have agents as tools")
+	firstSeed    = flag.Uint64("seed", 1, "the seed of the first; each next one adds 1")
 )
 
 // batch is how many cases share a store.
@@ -29,30 +30,7 @@ const batch = 100
 // non-interference, and that the analysis predicted every decision of the gate.
 func TestRandomGraphs(t *testing.T) {
 	t.Parallel()
-	// A context that can be cancelled costs SQLite a goroutine for each statement.
-	ctx, count := context.WithoutCancel(t.Context()), tally{}
-	for done := uint64(0); done < *cases; {
-		s := must(store.Open(ctx, store.Memory))
-		for end := min(done+batch, *cases); done < end; done++ {
-			c := generate(*firstSeed + done)
-			a, b := must(c.run(ctx, s, 0)), must(c.run(ctx, s, 1))
-			if faults := slices.Concat(c.interference(a, b, count), c.surprises(a, b, count), b.repeats(count)); len(faults) > 0 {
-				t.Fatalf("-seed %d -cases 1 (clearance %d): %d faults, the first being: %.4000s\n%s", c.seed, c.clearance, len(faults), faults[0], encode(c.graph))
-			}
-		}
-		if err := s.Close(); err != nil {
-			t.Fatal(err)
-		}
-		if done%5000 == 0 {
-			t.Logf("%d cases so far:%s", done, count)
-		}
-	}
-	t.Logf("%d cases:%s", *cases, count)
-	if *cases < 300 {
-		return
-	}
-	// A generator that has drifted into graphs where nothing happens proves nothing.
-	for name, perHundred := range map[string]uint64{
+	tryGraphs(t, *cases, false, 300, map[string]uint64{
 		"untrusted: cases where the change reached a sink": 15, "secret: cases where the change reached a sink": 10,
 		"readers: cases where the change reached a sink": 2, "readers: guarded calls compared": 2,
 		"calls that went to readers": 2, "violations: readers, facts and earlier calls": 30, "ruling permitted": 1,
@@ -62,8 +40,45 @@ func TestRandomGraphs(t *testing.T) {
 		"ruling blocked": 30, "ruling denied": 10, "ruling approved": 2, "ruling waived": 1, "ruling dry_run": 5,
 		"check: violations predicted": 100, "check: calls where it says runs": 30,
 		"check: calls where it says always asks": 3, "check: calls where it says blocked": 3,
-	} {
-		if want := perHundred * *cases / 100; uint64(count[name]) < want {
+	})
+}
+
+// TestRandomGraphsThatWait does the same for graphs that also have agents as tools, questions, events and sleeps.
+func TestRandomGraphsThatWait(t *testing.T) {
+	t.Parallel()
+	tryGraphs(t, *waitingCases, true, 50, map[string]uint64{
+		"waits: question": 20, "waits: event": 20, "waits: timeout": 3, "waits: sleep of a changed length": 3,
+		"waits: turn of an inner agent": 100, "check: calls of inner agents": 50, "check: violations predicted": 100,
+	})
+}
+
+// tryGraphs tries n cases. If those are enough, each count must reach its floor for every hundred.
+func tryGraphs(t *testing.T, n uint64, waits bool, enough uint64, floors map[string]uint64) {
+	// A context that can be cancelled costs SQLite a goroutine for each statement.
+	ctx, count := context.WithoutCancel(t.Context()), tally{}
+	for done := uint64(0); done < n; {
+		s := must(store.Open(ctx, store.Memory))
+		for end := min(done+batch, n); done < end; done++ {
+			c := generate(*firstSeed+done, waits)
+			a, b := must(c.run(ctx, s, 0)), must(c.run(ctx, s, 1))
+			if faults := slices.Concat(c.interference(a, b, count), c.surprises(a, b, count), b.repeats(count)); len(faults) > 0 {
+				t.Fatalf("-seed %d (clearance %d): %d faults, the first being: %.4000s\n%s", c.seed, c.clearance, len(faults), faults[0], encode(c.graph))
+			}
+		}
+		if err := s.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if done%5000 == 0 {
+			t.Logf("%d cases so far:%s", done, count)
+		}
+	}
+	t.Logf("%d cases:%s", n, count)
+	if n < enough {
+		return
+	}
+	// A generator that has drifted into graphs where nothing happens proves nothing.
+	for name, perHundred := range floors {
+		if want := perHundred * n / 100; uint64(count[name]) < want {
 			t.Errorf("%s: %d, want at least %d", name, count[name], want)
 		}
 	}
@@ -90,16 +105,20 @@ func (c *testCase) interference(a, b *observation, count tally) (faults []string
 		experiment = "readers: "
 	}
 	excused, calls := c.excused(a, b), 0
+	names := slices.Clone(c.inners)
 	for _, n := range c.graph.Nodes {
-		if excused[n.Name] {
+		names = append(names, n.Name)
+	}
+	for _, name := range names {
+		if excused[name] {
 			count[experiment+"nodes excused"]++
 			continue
 		}
 		count[experiment+"nodes compared"]++
-		if !slices.Equal(a.low[n.Name], b.low[n.Name]) {
-			faults = append(faults, fmt.Sprintf("%s differs:\n%q\n%q", n.Name, a.low[n.Name], b.low[n.Name]))
+		if !slices.Equal(a.low[name], b.low[name]) {
+			faults = append(faults, fmt.Sprintf("%s differs:\n%q\n%q", name, a.low[name], b.low[name]))
 		}
-		for _, reached := range a.low[n.Name] {
+		for _, reached := range a.low[name] {
 			switch {
 			case strings.HasPrefix(reached, "model "):
 				count[experiment+"model requests compared"]++
@@ -108,6 +127,11 @@ func (c *testCase) interference(a, b *observation, count tally) (faults []string
 			default:
 				calls++
 			}
+		}
+	}
+	for _, o := range []*observation{a, b} {
+		for what, n := range o.waited {
+			count["waits: "+what] += n
 		}
 	}
 	count[experiment+"cases"]++
@@ -156,7 +180,7 @@ func (c *testCase) excused(a, b *observation) map[string]bool {
 	}
 	for _, n := range c.graph.Nodes {
 		for name := range c.tools {
-			if a.order[name] != b.order[name] && (n.Tool == name || n.Agent != nil && slices.Contains(n.Agent.Tools, name)) {
+			if a.order[name] != b.order[name] && c.reaches(n, name) {
 				excuse(n.Name)
 			}
 		}
@@ -183,6 +207,16 @@ func (c *testCase) excused(a, b *observation) map[string]bool {
 				break // It has read changed content, which excuses nothing that it does next.
 			}
 		}
+	}
+	// An inner agent is excused with any node that it works for, and the other way round.
+	apart := toldApart(a, b, allowance)
+	for _, n := range c.graph.Nodes {
+		if slices.ContainsFunc(apart, func(name string) bool { return c.reaches(n, name) }) {
+			excuse(n.Name)
+		}
+	}
+	for _, name := range c.inners {
+		excused[name] = slices.ContainsFunc(c.graph.Nodes, func(n *spec.Node) bool { return excused[n.Name] && c.reaches(n, name) })
 	}
 	return excused
 }
@@ -223,6 +257,9 @@ func (c *testCase) surprises(a, b *observation, count tally) (faults []string) {
 					p = *s.OverHTTP
 				}
 			}
+		}
+		if slices.Contains(c.inners, record.Node) {
+			count["check: calls of inner agents"]++
 		}
 		count["check: calls where it says "+p.Outcome.String()]++
 		unforeseen := func(v security.Violation) bool {
