@@ -38,7 +38,7 @@ func (g *generator) waits() {
 		case roll < 5:
 			n.Tool = g.sleep(fmt.Sprint("s", i))
 			// History holds the expression, which so must not spell out the dye.
-			until := compute(`toJSON(%s).contains("`+dye[:3]+`") ? "`+dyedSleep.String()+`" : "1s"`, g.read(g.before[i], n.Each != nil))
+			until := compute(`toJSON([%s, %s]).contains("`+dye[:3]+`") ? "`+dyedSleep.String()+`" : "1s"`, selector("input.extra"), g.read(g.before[i], n.Each != nil))
 			n.Inputs = map[string]spec.Arg{spec.SleepArgument: {From: until}}
 		case roll < 7:
 			n.Tool = g.inner(plain, 1)
@@ -135,8 +135,11 @@ func (c *testCase) attend(ctx context.Context, s *store.Store, r *inproc.Run) (b
 }
 
 // noteSleep notes a sleep whose length changed content chose. That length is in
-// history, and decides when each later node runs.
+// history, and decides when each later node runs, so their labels must own up to it.
 func (c *testCase) noteSleep(task wire.Task, result wire.Result) {
+	if c.now.late[task.Node] && (task.Prepare != nil || task.Turn != nil) {
+		c.labelled("the time of "+task.Node, []byte(dye), task.Label.Label())
+	}
 	if result.Sleep == nil || result.Sleep.Length != dyedSleep {
 		return
 	}
