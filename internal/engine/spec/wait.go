@@ -103,6 +103,9 @@ func (s site) wait(t *Tool) {
 	w, in := t.Wait, s.b.Input
 	if w.Timeout = cmp.Or(w.Timeout, s.b.Security.ApprovalExpiry); w.For == ForEvent {
 		s.checkName(w.Event)
+		// Whether one node ran would decide what the other got, and no label would say so.
+		shared := func(other *Tool) bool { return other.Name < t.Name && other.Wait != nil && other.Wait.Event == w.Event }
+		s.require(!slices.ContainsFunc(slices.Collect(maps.Values(s.b.Tools)), shared), "another node waits for the same event; give each its own, or use a loop")
 	}
 	s.require(w.Timeout >= time.Millisecond && w.Timeout <= maxWait, "its timeout is %s, and must be between a millisecond and a hundred years", w.Timeout)
 	if w.For != ForAnswer || in.Integrity == nil {
@@ -139,7 +142,7 @@ func (in Input) wholeReaders() (rules []ReaderRule) {
 	return rules
 }
 
-// AcceptEvent validates an event for every node that waits for it, and returns its JSON.
+// AcceptEvent validates an event for the node that waits for it, and returns its JSON.
 func (g *Graph) AcceptEvent(name string, value json.RawMessage) (json.RawMessage, error) {
 	value, err := text.Decode(value)
 	if err == nil {
