@@ -87,7 +87,7 @@ func TestOpenAPIMatchesTheDoor(t *testing.T) {
 		}
 	}
 	slices.Sort(routes)
-	if want := []string{"GET /desk/runs/{id}", "GET /desk/runs/{id}/stream", "GET /desk/threads", "GET /desk/threads/{thread}", "GET /healthz", "GET /openapi.json", "POST /desk/invoke", "POST /desk/runs/{id}/cancel", "POST /desk/runs/{id}/resume", "POST /desk/threads/{thread}/messages"}; !slices.Equal(routes, want) {
+	if want := []string{"GET /desk/runs/{id}", "GET /desk/runs/{id}/stream", "GET /desk/threads", "GET /desk/threads/{thread}", "GET /healthz", "GET /openapi.json", "POST /desk/invoke", "POST /desk/runs/{id}/answer", "POST /desk/runs/{id}/cancel", "POST /desk/runs/{id}/event/{name}", "POST /desk/runs/{id}/resume", "POST /desk/threads/{thread}/messages"}; !slices.Equal(routes, want) {
 		t.Errorf("it describes %q, want %q", routes, want)
 	}
 	schema := api.Paths["/desk/invoke"]["post"].RequestBody.Content["application/json"].Schema

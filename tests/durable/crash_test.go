@@ -33,7 +33,7 @@ import (
 
 var (
 	crashSeed  = flag.Uint64("seed", 1, "picks the moments at which the crash test kills a process")
-	crashKills = flag.Int("kills", 0, "how often the crash test kills a process (default 3, or 54 with -full)")
+	crashKills = flag.Int("kills", 0, "how often the crash test kills a process (default 3, or 54 with -full). Past 54, add -full, so that travellers wait long enough")
 )
 
 const (
