@@ -51,7 +51,7 @@ func TestFaultsInWaitingAreNamed(t *testing.T) {
 		{"{timeout: 1h}", "{idempotent: true}", `:4: tools.ask_user: .*takes only a timeout`},
 		{"    schema: {type: object}\n", "", `:5: tools.helper: .*needs a description and a schema`},
 		{"tools: [ask_user]", "tools: [ask_user, helper]", `:5: tools.helper: .*can call itself`},
-		{"  payment: {wait:", "  again: {wait: {event: paid}}\n  payment: {wait:", "another node waits for the same event"},
+		{"sleep: {for: 30d}", "wait: {event: paid}", `:11: nodes.payment.*another node waits for the same event`},
 		{"event: paid", "event: a/b", `:11: nodes.payment.wait.event: the name`},
 		{"for: 30d", "for: soon", `:12: nodes.month.sleep.for: .*neither a time`},
 		{"for: 30d", "for: 1s, until: input.more", `:12: nodes.month.sleep: .*either for or until`},
