@@ -30,6 +30,18 @@ func Env(t testing.TB, name string) string {
 	return value
 }
 
+// NodeFolder returns a new folder in which a script that node runs can import
+// the npm libraries that .ci/install lists.
+func NodeFolder(t testing.TB) string {
+	t.Helper()
+	Program(t, "node")
+	dir := t.TempDir()
+	if err := os.Symlink(Env(t, "WEIR_TEST_NODE_MODULES"), filepath.Join(dir, "node_modules")); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
 // Data returns the path of one set of public evaluation data, in the folder
 // WEIR_EVAL_DATA or else in ../shared/data beside the checkout.
 func Data(t testing.TB, set string) string {
