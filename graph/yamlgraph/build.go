@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/adapter/mcpclient"
 	"github.com/weir/weir/internal/engine/expr"
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/yamlfile"
 	"github.com/weir/weir/security"
 )
 
@@ -32,7 +33,7 @@ func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
 	g.Security, g.Limits = spec.Security(f.Security), spec.Limits(f.Limits)
 	g.Input = spec.Input{Integrity: &f.Input.Integrity, Confidentiality: f.Input.Confidentiality, Schema: f.Input.Schema, Marks: b.marks("input", f.Input.Labels)}
 	g.Input.Scan, g.Input.Readers = b.pathList("input.scan", f.Input.Scan), b.readers("input", f.Input.Readers, f.Input.Labels)
-	inFileOrder := func(x, y string) int { return cmp.Compare(r.index[join("nodes", x)], r.index[join("nodes", y)]) }
+	inFileOrder := func(x, y string) int { return cmp.Compare(r.Order(join("nodes", x)), r.Order(join("nodes", y))) }
 	names := slices.SortedFunc(maps.Keys(f.Nodes), inFileOrder)
 	roots := append([]string{spec.InputRoot, "error"}, names...)
 	b.roots = append(slices.Clip(roots), spec.ItemRoot)
@@ -69,17 +70,17 @@ func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m))
 
 // place reports each fault at its line, unless an earlier problem may have caused it.
 func (b *builder) place(faults []spec.Fault) {
-	earlier := report{problems: b.problems}
-	for _, f := range faults[:min(len(faults), 10*maxProblems)] {
+	earlier := report{new(*b.Report)}
+	for _, f := range faults[:min(len(faults), 10*yamlfile.MaxProblems)] {
 		path := cmp.Or(b.paths[spec.Fault{Where: f.Where, Name: f.Name}], f.Where)
 		if path == "tool" || path == "node" {
 			path = join(path+"s", f.Name)
 		}
 		if !earlier.faulty(path) && (path != "graph" || !earlier.faulty("nodes")) {
-			b.at(b.narrow(path, f.Detail), "%s", f.Detail)
+			b.at(b.Narrow(path, f.Detail), "%s", f.Detail)
 		}
 	}
-	if len(b.problems) == 0 {
+	if len(b.Problems()) == 0 {
 		b.at("graph", "%s", faults[0])
 	}
 }

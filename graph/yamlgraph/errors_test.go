@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/yamlfile"
 )
 
 // wantProblems wants one line of err for each pattern.
@@ -186,7 +187,7 @@ func TestBombsAreRefused(t *testing.T) {
 	for i := range 50_000 {
 		fmt.Fprintf(&unknown, "key%d: 1\n", i)
 	}
-	if _, err := try(t, small+unknown.String(), Offline()); strings.Count(fmt.Sprint(err), "\n") != maxProblems {
+	if _, err := try(t, small+unknown.String(), Offline()); strings.Count(fmt.Sprint(err), "\n") != yamlfile.MaxProblems {
 		t.Errorf("50,000 faults gave %.500v", err)
 	}
 }

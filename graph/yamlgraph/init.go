@@ -87,8 +87,8 @@ func (d *draft) listTools(ctx context.Context, path string) (mcplock.Pins, error
 		return nil, err
 	}
 	config := l.configure(serverName)
-	if len(l.problems) > 0 {
-		return nil, errors.New(l.problems[0].detail)
+	if len(l.Problems()) > 0 {
+		return nil, errors.New(l.Problems()[0])
 	}
 	s, err := mcpclient.Connect(ctx, config)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/yamlfile"
 )
 
 var (
@@ -22,41 +23,41 @@ var (
 
 // lintSchema refuses the slips that JSON Schema lets pass: a misspelt keyword
 // would check nothing, and a misspelt type or draft would refuse all data.
-func (d *decoder) lintSchema(data json.RawMessage, path string) {
+func lintSchema(r *yamlfile.Report, data json.RawMessage, path string) {
 	var root jsonschema.Schema
 	if json.Unmarshal(data, &root) != nil {
 		return // Reported when it is parsed for use.
 	}
 	if root.Schema != "" && !slices.Contains(schemaDrafts, root.Schema) {
-		d.at(join(path, "$schema"), "unknown draft; %s", spec.Suggest(root.Schema, schemaDrafts))
+		r.At(join(path, "$schema"), "unknown draft; %s", spec.Suggest(root.Schema, schemaDrafts))
 	}
-	d.lint(&root, path)
+	lint(r, &root, path)
 }
 
-func (d *decoder) lint(s *jsonschema.Schema, path string) {
+func lint(r *yamlfile.Report, s *jsonschema.Schema, path string) {
 	if s == nil {
 		return
 	}
 	for _, keyword := range slices.Sorted(maps.Keys(s.Extra)) {
 		if !strings.HasPrefix(keyword, "x-") {
-			d.at(join(path, keyword), "unknown JSON Schema keyword; %s", spec.Suggest(keyword, commonKeywords))
+			r.At(join(path, keyword), "unknown JSON Schema keyword; %s", spec.Suggest(keyword, commonKeywords))
 		}
 	}
 	for _, name := range append(s.Types, s.Type) {
 		if name != "" && !slices.Contains(schemaTypes, name) {
-			d.at(join(path, "type"), "unknown type %.60q; %s", name, spec.Suggest(name, schemaTypes))
+			r.At(join(path, "type"), "unknown type %.60q; %s", name, spec.Suggest(name, schemaTypes))
 		}
 	}
-	d.lint(s.Items, join(path, "items"))
-	d.lint(s.AdditionalProperties, join(path, "additionalProperties"))
+	lint(r, s.Items, join(path, "items"))
+	lint(r, s.AdditionalProperties, join(path, "additionalProperties"))
 	for keyword, parts := range map[string]map[string]*jsonschema.Schema{"properties": s.Properties, "$defs": s.Defs, "definitions": s.Definitions} {
 		for name, part := range parts {
-			d.lint(part, join(path, keyword, name))
+			lint(r, part, join(path, keyword, name))
 		}
 	}
 	for keyword, parts := range map[string][]*jsonschema.Schema{"anyOf": s.AnyOf, "oneOf": s.OneOf, "allOf": s.AllOf} {
 		for i, part := range parts {
-			d.lint(part, join(path, keyword, strconv.Itoa(i)))
+			lint(r, part, join(path, keyword, strconv.Itoa(i)))
 		}
 	}
 }

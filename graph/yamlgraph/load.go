@@ -14,7 +14,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -24,6 +23,7 @@ import (
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/text"
+	"github.com/weir/weir/internal/yamlfile"
 )
 
 // An Option changes how [Load] reads a file.
@@ -56,7 +56,7 @@ func Load(ctx context.Context, path string, options ...Option) (*graph.Graph[jso
 
 // A loader is a decoded file on its way to becoming a graph.
 type loader struct {
-	*report
+	report
 	file   *file
 	env    *environment
 	digest string
@@ -67,7 +67,7 @@ type loader struct {
 }
 
 func read(path string, env *environment) (*loader, error) {
-	data, err := text.ReadFile(path, maxFile)
+	data, err := text.ReadFile(path, yamlfile.MaxSize)
 	if err != nil {
 		return nil, err
 	}
@@ -76,18 +76,13 @@ func read(path string, env *environment) (*loader, error) {
 
 // decode fails only if nothing can be made of source. The loader holds any lesser problems.
 func decode(path, source string, env *environment) (*loader, error) {
-	r := &report{file: path, index: map[string]int{}}
-	document := parse(r, source)
-	if document == nil {
-		return nil, r.err()
-	}
 	f := &file{Security: settings(spec.New("").Security)}
 	env.secrets = map[string]string{}
-	(&decoder{r, env}).decode(document, reflect.ValueOf(f).Elem(), "")
-	if len(r.places) == 0 {
-		return nil, r.err()
+	r, err := yamlfile.Read(path, source, env.format(), f)
+	if err != nil {
+		return nil, err
 	}
-	return &loader{report: r, file: f, env: env, digest: digest(source)}, nil
+	return &loader{report: report{r}, file: f, env: env, digest: digest(source)}, nil
 }
 
 // digest stands for all that a file says, whatever its line endings.
@@ -104,13 +99,13 @@ func (l *loader) load(ctx context.Context) (*graph.Graph[json.RawMessage, json.R
 		}
 	}
 	built := l.build(nil)
-	if len(l.problems) == 0 && !l.env.offline {
+	if len(l.Problems()) == 0 && !l.env.offline {
 		built = l.connect(ctx, configs)
 	}
 	g := new(graph.Graph[json.RawMessage, json.RawMessage])
 	built.FileDigest = l.digest
 	spec.Put(g, built)
-	if err := l.err(); err != nil {
+	if err := l.Err(); err != nil {
 		return nil, errors.Join(err, g.Close())
 	}
 	return g, nil

@@ -36,11 +36,11 @@ func lockPath(path string) string { return strings.TrimSuffix(path, filepath.Ext
 
 // readLock reads the lock file beside the graph, if there is one.
 func (l *loader) readLock() (err error) {
-	if l.lock, err = mcplock.Read(lockPath(l.report.file)); !errors.Is(err, fs.ErrNotExist) {
+	if l.lock, err = mcplock.Read(lockPath(l.File)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if l.file.RequireLock {
-		l.at("require_lock", "there is no %s; put it beside this file, or write it with weir lock", filepath.Base(lockPath(l.report.file)))
+		l.at("require_lock", "there is no %s; put it beside this file, or write it with weir lock", filepath.Base(lockPath(l.File)))
 	}
 	return nil
 }

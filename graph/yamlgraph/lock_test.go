@@ -124,8 +124,7 @@ func TestInitKeepsAServersTextAsText(t *testing.T) {
 		t.Errorf("its tools %q reach %q", slices.Sorted(maps.Keys(built.Tools)), reached)
 	}
 	fit := must(spec.ParseSchema([]byte(Schema())))
-	r := &report{index: map[string]int{}}
-	if _, err := fit.Fit((&decoder{report: r}).json(parse(r, source), "")); err != nil {
+	if _, err := fit.Fit(asJSON(source)); err != nil {
 		t.Errorf("an editor would say: %v", err)
 	}
 }

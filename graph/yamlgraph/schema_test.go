@@ -14,6 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/yamlfile"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
 )
@@ -79,11 +80,15 @@ func samples() (found []string) {
 	return found
 }
 
+func asJSON(source string) (data json.RawMessage) {
+	must(yamlfile.Read("", source, yamlfile.Format{}, &data))
+	return data
+}
+
 func TestSamplesLoadAndFitTheEditorSchema(t *testing.T) {
 	schema := must(spec.ParseSchema(must(os.ReadFile("graph.schema.json"))))
 	fit := func(source string) error {
-		r := &report{index: map[string]int{}}
-		_, err := schema.Fit((&decoder{report: r}).json(parse(r, strings.ReplaceAll(source, "${", "$${")), ""))
+		_, err := schema.Fit(asJSON(source))
 		return err
 	}
 	for _, source := range append(samples(), everything, string(must(os.ReadFile("../../examples/files/files.yaml")))) {

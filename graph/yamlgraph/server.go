@@ -33,7 +33,7 @@ func (l *loader) configure(name string) mcpclient.Config {
 	}
 	if c.URL == "" && !filepath.IsAbs(c.Dir) {
 		// Absolute, so that a restart does not depend on the process's directory.
-		folder, _ := filepath.Abs(filepath.Dir(l.report.file))
+		folder, _ := filepath.Abs(filepath.Dir(l.File))
 		c.Dir = filepath.Join(folder, c.Dir)
 	}
 	return c

@@ -1,4 +1,4 @@
-package yamlgraph
+package yamlfile
 
 import (
 	"errors"
@@ -13,10 +13,10 @@ import (
 
 // The limits on a file. The last two count each alias as all that it stands for.
 const (
-	maxFile     = 1 << 20
+	MaxSize     = 1 << 20
 	maxDepth    = 64
 	maxValues   = 200_000
-	maxExpanded = 4 * maxFile
+	maxExpanded = 4 * MaxSize
 )
 
 var (
@@ -26,7 +26,7 @@ var (
 )
 
 // parse returns the one document in text, or nil if it has been refused.
-func parse(r *report, text string) *yaml.Node {
+func parse(r *Report, text string, f Format) *yaml.Node {
 	lines := lineBreak.Split(text, -1)
 	documents, err := parseAll(text)
 	switch {
@@ -42,11 +42,11 @@ func parse(r *report, text string) *yaml.Node {
 		}
 		r.atLine(i+1, "", "%s", explainSyntax(lines[i], parserPrefix.ReplaceAllString(err.Error(), "")))
 	case len(documents) == 0:
-		r.atLine(1, "", "the file is empty; a graph needs at least graph, input and nodes")
+		r.atLine(1, "", "the file is empty; %s", f.Empty)
 	case len(documents) > 1:
-		r.atLine(documents[1].Line, "", "a second document starts here; keep one graph in each file")
+		r.atLine(documents[1].Line, "", "a second document starts here; keep one %s in each file", f.Name)
 	default:
-		s := survey{report: r}
+		s := survey{Report: r}
 		for _, line := range lines {
 			s.lines = append(s.lines, []rune(line))
 		}
@@ -98,7 +98,7 @@ func explainSyntax(line, cause string) string {
 // A survey walks a document with its aliases expanded, within the limits, so
 // that nothing after it needs to mind them.
 type survey struct {
-	*report
+	*Report
 	lines         [][]rune
 	values, bytes int
 }
