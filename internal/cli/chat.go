@@ -7,17 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
-	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/starter"
 )
 
@@ -47,8 +44,8 @@ string. Like weir run, it uses a running weir dev, or else starts the same.`,
 			if err := c.find(ctx, first(args)); err != nil {
 				return err
 			}
-			if c.field, err = messageField(c.graph); err != nil {
-				return err
+			if _, err := spec.Of(c.graph).InputOfText(""); err != nil {
+				return usagef("%w, so send its messages with weir run --thread NAME --input JSON", err)
 			}
 			a.log.noSteps = !steps
 			return c.host(ctx, c.converse)
@@ -64,39 +61,9 @@ string. Like weir run, it uses a running weir dev, or else starts the same.`,
 // A chat is a weir run for each line that is typed, all in one thread.
 type chat struct {
 	foreground
-	// field is the input's field that takes a message, or "" if the input is the message.
-	field   string
 	greeted bool
 	// failed counts the messages that were refused, or did not complete.
 	failed int
-}
-
-// messageField says where a message goes in a graph's input.
-func messageField(g graph.Any) (string, error) {
-	schema := spec.Of(g).Input.Schema
-	if schema == nil {
-		return "", nil
-	}
-	source, err := json.Marshal(schema)
-	if err != nil || takesText(source) {
-		return "", err
-	}
-	var object struct{ Properties map[string]json.RawMessage }
-	_ = json.Unmarshal(source, &object) // Any other schema has no properties.
-	required := schema.Required()
-	if len(required) == 1 && takesText(object.Properties[required[0]]) {
-		return required[0], nil
-	}
-	return "", usagef("a chat needs an input that is a string, or an object whose one required field is a string. "+
-		"That of %s is neither (it requires: %s), so send its messages with weir run --thread NAME --input JSON", g.Name(), safely("%s", orDash(required...)))
-}
-
-// takesText reports whether a JSON Schema has string as its type, or as one of them.
-func takesText(schema json.RawMessage) bool {
-	var s struct{ Type any }
-	_ = json.Unmarshal(schema, &s) // Any other schema names no type.
-	types, _ := s.Type.([]any)
-	return s.Type == "string" || slices.Contains(types, "string")
 }
 
 // converse follows one message after another, until the input ends or a message cannot.
@@ -182,10 +149,7 @@ func (c *chat) inputOf(line string) (json.RawMessage, error) {
 	} else if !utf8.ValidString(line) {
 		return nil, errors.New("it is not UTF-8 text")
 	}
-	input, err := text.Marshal(line)
-	if c.field != "" {
-		input, err = text.Marshal(map[string]string{c.field: line})
-	}
+	input, err := spec.Of(c.graph).InputOfText(line)
 	if err == nil {
 		_, _, err = spec.Of(c.graph).Accept(input)
 	}
