@@ -92,8 +92,8 @@ func (w *work) begin(ctx context.Context) wire.Result {
 		return r
 	}
 	labelled := label(input)
+	w.saveAs(store.InputRow, &store.Blob{Value: &labelled})
 	if begun.Thread != nil {
-		w.saveAs(store.InputRow, &store.Blob{Value: &labelled})
 		begun.Entered = w.enter(ctx, *begun.Thread).Entered
 	}
 	return wire.Result{Begun: begun, Value: new(w.keep(labelled)), Rules: rules}

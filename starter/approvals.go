@@ -40,6 +40,10 @@ type Approval struct {
 	// Status is pending, approved, denied, expired or withdrawn.
 	Status string `json:"status"`
 	Decider
+	// Decided is when it stopped being pending, if that was recorded.
+	Decided time.Time `json:"decided,omitzero"`
+	// Forgotten says that some of its content has been erased. An argument that is in Labels but not in Arguments has.
+	Forgotten bool `json:"forgotten,omitempty"`
 }
 
 // A Violation is a rule that a call breaks, and the way that its data took.
@@ -120,27 +124,29 @@ func (c *Client) approval(ctx context.Context, id string) (store.Keyed[wire.Appr
 func (c *Client) resolveApproval(ctx context.Context, row store.Keyed[wire.Approval]) (Approval, error) {
 	r, values := row.Doc, c.resolver(ctx, row.Key)
 	a := Approval{
-		ID: r.ID, Run: r.Run, Graph: r.Graph, Node: r.Node, Tool: r.Tool, Label: r.Label,
+		ID: r.ID, Run: r.Run, Graph: r.Graph, Node: r.Node, Tool: r.Tool, Label: r.Shown(), Decided: r.Decided,
 		Arguments: map[string]json.RawMessage{}, Labels: map[string]security.Label{}, Violations: []Violation{},
 		Asked: r.Asked, Expires: r.Expires, Signed: r.Signed, Status: string(r.Status), Decider: Decider(r.Decider),
 	}
 	for name, h := range r.Arguments {
 		if v := values.get(h); !v.IsNull() {
 			a.Arguments[name], a.Labels[name] = v.JSON(), h.Label()
+		} else if values.forgotten && h.Ref != "" {
+			a.Labels[name] = h.Label()
 		}
 	}
 	if r.Reason != nil {
-		a.Reason, a.Label = values.text(*r.Reason), a.Label.Join(r.Reason.Label())
+		a.Reason = values.text(*r.Reason)
 	}
 	if r.Departure != nil {
-		a.Departure, a.Label = values.text(*r.Departure), a.Label.Join(r.Departure.Label())
+		a.Departure = values.text(*r.Departure)
 	}
 	var flagged []security.Hop
 	for _, v := range r.Violations {
 		a.Violations = append(a.Violations, Violation(v))
 		flagged = append(flagged, slices.DeleteFunc(slices.Clone(v.Path), func(h security.Hop) bool { return len(h.Rules) == 0 })...)
 	}
-	if len(flagged) == 0 {
+	if a.Forgotten = values.forgotten; len(flagged) == 0 {
 		return a, values.err
 	}
 	steps, err := c.store().Steps(ctx, row.Key, 0)
@@ -150,6 +156,7 @@ func (c *Client) resolveApproval(ctx context.Context, row store.Keyed[wire.Appro
 			a.Findings, a.Label = appendFindings(a.Findings, s, values.get(*s.Flagged)), a.Label.Join(s.Flagged.Label())
 		}
 	}
+	a.Forgotten = values.forgotten
 	return a, errors.Join(err, values.err)
 }
 

@@ -92,7 +92,7 @@ func (c *Client) fail(ctx context.Context, r wire.Run, why string) error {
 	r.Failure = &wire.Failure{Kind: wire.Permanent, Message: why}
 	journal := &wire.Journal{Run: &r}
 	for _, a := range pending {
-		a.Doc.Status, a.Doc.Version = wire.Withdrawn, last
+		a.Doc.Status, a.Doc.Version, a.Doc.Decided = wire.Withdrawn, last, r.Updated
 		journal.Approvals = append(journal.Approvals, a.Doc)
 	}
 	if err = c.store().Record(ctx, r.Key, journal); err == nil {

@@ -36,7 +36,7 @@ type Run struct {
 	// Label combines every label in the run.
 	Label  security.Label  `json:"label"`
 	Output json.RawMessage `json:"output"`
-	// Forgotten says that the output has been erased.
+	// Forgotten says that its output, or the detail of its error, has been erased.
 	Forgotten bool     `json:"forgotten,omitempty"`
 	Error     *Failure `json:"error,omitempty"`
 	Stalls    []Stall  `json:"stalls,omitempty"`
@@ -121,7 +121,7 @@ type Page struct{ Offset, Limit int }
 
 // Runs lists runs, newest first, without their outputs and their errors' details.
 func (c *Client) Runs(ctx context.Context, f Filter) ([]Run, error) {
-	records, err := c.store().Runs(ctx, f.Graph, f.Status, store.Page(f.Page))
+	records, err := c.store().Runs(ctx, store.RunQuery{Graph: f.Graph, Status: f.Status, Page: store.Page(f.Page)})
 	runs := make([]Run, len(records))
 	for i, r := range records {
 		runs[i] = summarise(r, func(wire.Handle) string { return "" })
@@ -192,10 +192,9 @@ func (c *Client) resolveRun(ctx context.Context, r wire.Run) (Run, error) {
 	values := c.resolver(ctx, r.Key)
 	run := summarise(r, values.text)
 	if r.Output != nil {
-		values.forgotten = false
 		run.Output = values.get(*r.Output).JSON()
-		run.Forgotten = values.forgotten
 	}
+	run.Forgotten = values.forgotten
 	return run, values.err
 }
 

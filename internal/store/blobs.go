@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/weir/weir/internal/engine/permit"
 	"github.com/weir/weir/internal/engine/spec"
@@ -117,4 +118,37 @@ func (s *Store) Resolve(ctx context.Context, run string, h wire.Handle) (securit
 		return h.Value, ErrNotFound
 	}
 	return *blob.Value, nil
+}
+
+// InputRow holds a run's input with its labels, once the run has accepted it.
+const InputRow = "input"
+
+// A Ref names a row of the run with the key Run.
+type Ref struct{ Run, Row string }
+
+// refsPerQuery is small, since SQLite's driver takes quadratic time to bind arguments.
+const refsPerQuery = 50
+
+// Values returns the values in many rows at once. Those that have been erased are left out.
+func (s *Store) Values(ctx context.Context, refs []Ref) (map[Ref]security.Value, error) {
+	values := make(map[Ref]security.Value, len(refs))
+	for some := range slices.Chunk(refs, refsPerQuery) {
+		var c clauses
+		byName, comma := map[string]Ref{}, ""
+		for _, ref := range some {
+			c.write(comma+`(?, ?)`, ref.Run, ref.Row)
+			byName[ref.Run+" "+ref.Row], comma = ref, ", "
+		}
+		rows, err := list[struct{ Value *security.Value }](ctx, s, `SELECT run || ' ' || id, doc FROM (VALUES `+c.sql+`) wanted
+			JOIN weir_blobs ON run = wanted.column1 AND id = wanted.column2`, c.args...)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			if row.Doc.Value != nil {
+				values[byName[row.Key]] = *row.Doc.Value
+			}
+		}
+	}
+	return values, nil
 }

@@ -1,8 +1,8 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"math"
 	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
@@ -48,6 +48,9 @@ func (b *batch) journal(run string, j *wire.Journal) (fresh wire.Journal) {
 		run, r.ID, r.Graph, string(r.Status), r.Version, r.Started.UnixMicro(), r.Updated.UnixMicro(), b.doc(r)) {
 		fresh.Run = r
 		b.found(run) // The write has cleared any mark that the run was lost.
+		for _, callee := range r.Callees {
+			b.exec(`INSERT INTO weir_callees (id, run) VALUES ($1, $2) ON CONFLICT DO NOTHING`, callee.ID, run)
+		}
 	}
 	for _, step := range j.Steps {
 		if 0 < b.exec(`INSERT INTO weir_steps (run, seq, doc) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run, step.Seq, b.doc(step)) {
@@ -60,30 +63,30 @@ func (b *batch) journal(run string, j *wire.Journal) (fresh wire.Journal) {
 		}
 	}
 	for _, a := range j.Approvals {
-		if 0 < b.exec(`INSERT INTO weir_approvals (id, run, status, version, asked, doc) VALUES ($1, $2, $3, $4, $5, $6)
-			ON CONFLICT (id) DO UPDATE SET status = excluded.status, version = excluded.version, doc = excluded.doc
+		var decided int64
+		if a.Status != wire.Pending {
+			decided = cmp.Or(a.Decided, a.Asked).UnixMicro()
+		}
+		if 0 < b.exec(`INSERT INTO weir_approvals (id, run, status, version, asked, decided, doc) VALUES ($1, $2, $3, $4, $5, $6, $7)
+			ON CONFLICT (id) DO UPDATE SET status = excluded.status, version = excluded.version, decided = excluded.decided, doc = excluded.doc
 			WHERE weir_approvals.version < excluded.version`,
-			a.ID, run, string(a.Status), a.Version, a.Asked.UnixMicro(), b.doc(a)) {
+			a.ID, run, string(a.Status), a.Version, a.Asked.UnixMicro(), decided, b.doc(a)) {
 			fresh.Approvals = append(fresh.Approvals, a)
 		}
 	}
 	return fresh
 }
 
-// A Page is a stretch of a list. A zero Limit means all the rest.
-type Page struct{ Offset, Limit int }
-
-func (p Page) limit() int64 {
-	if p.Limit <= 0 {
-		return math.MaxInt32
-	}
-	return int64(p.Limit)
-}
-
 // Steps returns a run's steps after the given one, in order. Some may be missing
 // for a moment, since journals are written in parallel.
 func (s *Store) Steps(ctx context.Context, run string, after int) ([]wire.Step, error) {
 	return docs(list[wire.Step](ctx, s, `SELECT run, doc FROM weir_steps WHERE run = $1 AND seq > $2 ORDER BY seq`, run, after))
+}
+
+// Setbacks returns a run's steps that failed or were refused, in order.
+func (s *Store) Setbacks(ctx context.Context, run string) ([]wire.Step, error) {
+	return docs(list[wire.Step](ctx, s, `SELECT run, doc FROM weir_steps WHERE run = $1
+		AND (doc LIKE '%"event":"failed"%' OR doc LIKE '%"event":"refused"%') ORDER BY seq`, run))
 }
 
 // Audit returns the audit records made since a time: one run's in order, or
@@ -98,14 +101,4 @@ func (s *Store) Audit(ctx context.Context, run string, since time.Time) ([]Keyed
 // Approval returns an approval, pending or not.
 func (s *Store) Approval(ctx context.Context, id string) (Keyed[wire.Approval], error) {
 	return one[wire.Approval](ctx, s, `SELECT run, doc FROM weir_approvals WHERE id = $1`, id)
-}
-
-// Pending lists pending approvals, oldest first: one run's, or with an empty key all.
-func (s *Store) Pending(ctx context.Context, run string, page Page) ([]Keyed[wire.Approval], error) {
-	if run != "" {
-		return list[wire.Approval](ctx, s, `SELECT run, doc FROM weir_approvals WHERE run = $1 AND status || '' = 'pending'
-			ORDER BY asked, id LIMIT $2 OFFSET $3`, run, page.limit(), page.Offset) // The || keeps SQLite on the index by run.
-	}
-	return list[wire.Approval](ctx, s, `SELECT run, doc FROM weir_approvals WHERE status = 'pending'
-		ORDER BY asked, id LIMIT $1 OFFSET $2`, page.limit(), page.Offset)
 }

@@ -88,9 +88,6 @@ func (s *Store) Messages(ctx context.Context, thread string, page Page) ([]wire.
 		WHERE m.thread = $1 AND m.seq > $2 ORDER BY m.seq LIMIT $3`, thread, page.Offset, page.limit())
 }
 
-// InputRow holds a message's input with its labels, once its run has accepted it.
-const InputRow = "input"
-
 // An AgentMemory is what one agent is shown of a thread.
 type AgentMemory struct {
 	// Through is the last message in it.

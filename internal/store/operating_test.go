@@ -121,7 +121,7 @@ func TestALostRunCanBeFound(t *testing.T) {
 		s, ctx := open(t, location), t.Context()
 		ok(t, s.Record(ctx, "key", &wire.Journal{Run: record("key", "id", wire.Waiting, 1), Approvals: []wire.Approval{{ID: "a", Status: wire.Pending}}}))
 		state := func() string {
-			return fmt.Sprint(must(s.Run(ctx, "id")).Status, " ", len(must(s.Runs(ctx, "", wire.Stalled, Page{}))), len(must(s.Pending(ctx, "", Page{}))), len(must(s.OpenRuns(ctx, "g", "", 9))), must(s.CountOpen(ctx)))
+			return fmt.Sprint(must(s.Run(ctx, "id")).Status, " ", len(must(s.Runs(ctx, RunQuery{Status: wire.Stalled}))), len(must(s.Pending(ctx, "", Page{}))), len(must(s.OpenRuns(ctx, "g", "", 9))), must(s.CountOpen(ctx)))
 		}
 		ok(t, s.MarkLost(ctx, "key"))
 		equal(t, "lost", state(), "stalled 1 0 1 [{g 1}]")

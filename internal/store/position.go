@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
 )
@@ -24,7 +25,7 @@ func (s *Store) Rejoin(ctx context.Context, run string) (p wire.Position, err er
 		return p, err
 	}
 	for i := range pending {
-		pending[i].Status = wire.Withdrawn
+		pending[i].Status, pending[i].Decided = wire.Withdrawn, time.Now().UTC()
 		pending[i].Version++
 	}
 	if err := s.Record(ctx, run, &wire.Journal{Approvals: pending}); err != nil {

@@ -56,10 +56,9 @@ func (s *Store) RunsByID(ctx context.Context, id string) ([]wire.Run, error) {
 	return s.runs(ctx, `SELECT status, doc FROM weir_runs WHERE id = $1 ORDER BY started`, id)
 }
 
-// Runs lists runs, newest first. An empty graph or status means any.
-func (s *Store) Runs(ctx context.Context, graph string, status wire.Status, page Page) ([]wire.Run, error) {
-	return s.runs(ctx, `SELECT status, doc FROM weir_runs WHERE $1 IN ('', graph) AND ($2 IN ('', status) OR $2 = 'stalled' AND status = 'lost')
-		ORDER BY started DESC LIMIT $3 OFFSET $4`, graph, string(status), page.limit(), page.Offset)
+// CalledBy returns the run that called the run with the given id.
+func (s *Store) CalledBy(ctx context.Context, id string) (wire.Run, error) {
+	return firstRun(s.runs(ctx, `SELECT status, doc FROM weir_runs WHERE run = (SELECT run FROM weir_callees WHERE id = $1)`, id))
 }
 
 // OpenRuns lists up to limit open runs of a graph, in the order of their keys, after the given key.

@@ -115,9 +115,9 @@ func TestListsAreFilteredOrderedAndPaged(t *testing.T) {
 			ok(t, s.Record(ctx, r.Key, &wire.Journal{Run: r, Approvals: []wire.Approval{{ID: r.Key, Status: wire.Pending, Asked: r.Started}}}))
 		}
 		equal(t, "the latest run with an id", must(s.Run(ctx, "reused")).Key, "3")
-		runs := must(s.Runs(ctx, "g", wire.Waiting, Page{Offset: 1, Limit: 5}))
+		runs := must(s.Runs(ctx, RunQuery{Graph: "g", Status: wire.Waiting, Page: Page{Offset: 1, Limit: 5}}))
 		equal(t, "waiting runs", []string{runs[0].Key, runs[len(runs)-1].Key}, []string{"2", "1"})
-		equal(t, "another graph's runs", len(must(s.Runs(ctx, "other", "", Page{}))), 0)
+		equal(t, "another graph's runs", len(must(s.Runs(ctx, RunQuery{Graph: "other"}))), 0)
 		equal(t, "the second approval", must(s.Pending(ctx, "", Page{Offset: 1, Limit: 1}))[0].Key, "1")
 		equal(t, "one run's approvals", len(must(s.Pending(ctx, "2", Page{}))), 1)
 	})

@@ -155,7 +155,9 @@ func (m *Machine) deny(c *call, d wire.Decision) {
 }
 
 func (m *Machine) closeApproval(c *call, ruling wire.Ruling) {
-	c.Approval.Status = ruling
+	if c.Approval.Status = ruling; m.Run.Engine > 0 {
+		c.Approval.Decided = m.host.Now().UTC()
+	}
 	m.publish(c.Approval)
 	m.auditCall(c, ruling, c.Approval.Decider)
 	c.Approval, c.Decisions = nil, nil

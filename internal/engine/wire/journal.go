@@ -200,12 +200,25 @@ type Approval struct {
 	Signed  bool    `json:"signed,omitempty"`
 	Status  Ruling  `json:"status"`
 	Decider Decider `json:"decider,omitzero"`
+	// Decided is when it stopped being pending. The first release did not record that.
+	Decided time.Time `json:"decided,omitzero"`
 	// Receipt is that of the signal that decided, and Rejected lists those of the
 	// latest signals without a valid grant.
 	Receipt  string   `json:"receipt,omitempty"`
 	Rejected []string `json:"rejected,omitempty"`
 	// Version rises with each change. Of two records the higher holds.
 	Version int `json:"version"`
+}
+
+// Shown returns the label of all that an approval holds: the call, and what is said about it.
+func (a Approval) Shown() security.Label {
+	label := a.Label
+	for _, remark := range []*Handle{a.Reason, a.Departure} {
+		if remark != nil {
+			label = label.Join(remark.Label())
+		}
+	}
+	return label
 }
 
 // Explained is a violation with the way that its data took, from source to sink.
