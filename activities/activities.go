@@ -50,6 +50,7 @@ type work struct {
 	rows []store.Row
 	// inlined counts the bytes of values put in the result.
 	inlined int
+	asked   requests
 	// fault is the first failure of the store. It voids the attempt, whatever
 	// was computed from the empty values that stood in.
 	fault error
@@ -89,7 +90,7 @@ func (e *executor) do(ctx context.Context, task wire.Task) (r wire.Result, err e
 		w.record(ctx)
 	}
 	if w.fault == nil {
-		r = w.perform(ctx)
+		r = w.withRequests(w.perform(ctx))
 	}
 	if w.fault == nil && (len(w.rows) > 0 || progress != nil) {
 		w.fail(e.Store.Record(ctx, task.RunKey, progress, w.rows...))

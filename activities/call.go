@@ -119,7 +119,7 @@ func (w *work) claimed(ctx context.Context, inv *invocation) wire.Result {
 			w.Witness.Tell(ctx)
 		}
 		inv.first = won
-		r := w.invoke(ctx, inv)
+		r := w.withRequests(w.invoke(ctx, inv))
 		switch {
 		case w.fault != nil:
 		case !inv.tool.Idempotent:

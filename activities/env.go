@@ -62,6 +62,9 @@ func (e Env) modelFor(p spec.Provider) (spec.Model, bool) {
 	m.BaseURL, m.APIKey, m.AzureAPIVersion, m.HTTPClient = e.Model.BaseURL, e.Model.APIKey, e.Model.AzureAPIVersion, e.Model.HTTPClient
 	m.API, m.Timeout, m.ExtraBody = cmp.Or(m.API, e.Model.API), cmp.Or(m.Timeout, e.Model.Timeout), cmp.Or(m.ExtraBody, e.Model.ExtraBody)
 	m.ShownBytes = cmp.Or(m.ShownBytes, e.Model.ShownBytes)
+	if m.Name == "" || m.Name == e.Model.Name {
+		m.Price = cmp.Or(m.Price, e.Model.Price)
+	}
 	if m.Name == "" { // It is the worker's own model.
 		m.Name, m.ReasoningEffort, m.TextOnly = e.Model.Name, cmp.Or(m.ReasoningEffort, e.Model.ReasoningEffort), m.TextOnly || e.Model.TextOnly
 	}
@@ -81,6 +84,8 @@ func (e Env) Check() error {
 			err := llm.Check(m)
 			if !ok {
 				err = errors.New("set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL for another provider")
+			} else if err == nil && m.Price == nil && e.Graph.Limits.Cost > 0 {
+				err = errors.New("the graph has a limit on cost, so the model needs a price: give it one, or set WEIR_MODEL_PRICE for the worker's own")
 			}
 			if err != nil {
 				errs = append(errs, fmt.Errorf("the agent %q has no model that it can use: %w", name, err))

@@ -50,6 +50,7 @@ func (p *prompt) ownTurns(ctx context.Context, run wire.Run) (hidden transcript)
 		if conversation.Node != p.Node {
 			continue
 		}
+		p.CopiedFrom = store.RowRef{Run: run.Key, ID: conversation.Head}
 		turns := p.chain(ctx, run.Key, conversation.Head)
 		shown := slices.IndexFunc(turns, func(t *store.Turn) bool { return len(hidden) > 0 || p.reader.Hides(t.Context.Label()) })
 		if shown < 0 {

@@ -28,7 +28,6 @@ type memory struct {
 	// turns runs parallel to Rows, and unsaved are the rows that the store lacks.
 	turns   transcript
 	unsaved []store.Row
-	tokens  wire.Tokens
 }
 
 func (w *work) remembers(agent *spec.Agent) bool { return w.Thread != nil && agent.Remember != nil }
@@ -47,7 +46,6 @@ func (p *prompt) remember(ctx context.Context, agent *spec.Agent) (transcript, w
 	}
 	for m.load(ctx); m.Through < p.Thread.Seq-1 && p.fault == nil; m.load(ctx) {
 		if r := m.catchUp(ctx); r.Failure != nil {
-			r.Tokens = m.tokens
 			return nil, r
 		}
 	}
@@ -57,7 +55,6 @@ func (p *prompt) remember(ctx context.Context, agent *spec.Agent) (transcript, w
 	for _, turn := range m.turns {
 		p.reader.Context = p.reader.Context.Join(turn.Context)
 	}
-	p.summarising = m.tokens
 	return m.turns, wire.Result{}
 }
 

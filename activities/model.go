@@ -28,8 +28,8 @@ func (w *work) timeFor(p spec.Provider) time.Duration {
 }
 
 // ask asks a model once, and gives it no more than the time that is left.
-// The model has been sent data labelled t.
-func (w *work) ask(ctx context.Context, p spec.Provider, request llm.Request, left time.Duration, t security.Taint) (llm.Reply, wire.Result) {
+// The model has been sent data labelled t. The request is recorded, unless it is a turn.
+func (w *work) ask(ctx context.Context, purpose wire.Purpose, p spec.Provider, request llm.Request, left time.Duration, t security.Taint) (llm.Reply, wire.Result) {
 	m, ok := w.modelFor(p)
 	if !ok {
 		return llm.Reply{}, failure(wire.NotAttempted, "this worker has no model for %s", w.Node)
@@ -44,7 +44,10 @@ func (w *work) ask(ctx context.Context, p spec.Provider, request llm.Request, le
 		r = w.detailed(failure(failureKind(e), "%s: %v", w.Node, e), e.Detail, t.Join(untrusted(security.Hop{Node: w.Node})))
 		r.Failure.RetryAfter = e.Wait().Round(time.Millisecond)
 	}
-	r.Tokens = wire.Tokens{Input: max(reply.InputTokens, 0), Output: max(reply.OutputTokens, 0)}
+	w.charge(m, reply)
+	if purpose != wire.ForTurn && w.records(r) {
+		w.saveAside(ctx, exchanged{purpose, request, reply, t})
+	}
 	return reply, r
 }
 

@@ -50,7 +50,7 @@ func (w *work) writePermits(ctx context.Context) wire.Result {
 	newest := slices.IndexFunc(whole, func(t *store.Turn) bool { return !t.Earlier })
 	agent, label := w.agent(ctx), p.reader.Context
 	tools, trusted := w.toolsOf(agent), permit.InThread(whole[:newest].messages(), whole[newest:].messages())
-	reply, r := w.ask(ctx, agent.Model, llm.Request{Messages: []wire.Message{
+	reply, r := w.ask(ctx, wire.ForPermits, agent.Model, llm.Request{Messages: []wire.Message{
 		{Role: wire.SystemRole, Content: permit.Request(agent.Instructions, tools)},
 		{Role: wire.UserRole, Content: trusted},
 	}, Answer: json.RawMessage(`{}`)}, w.timeFor(agent.Model), label)

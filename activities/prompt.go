@@ -52,8 +52,6 @@ type prompt struct {
 	size int
 	// computed is the taint of the expressions in the agent's input.
 	computed security.Taint
-	// summarising is what it cost to bring the agent's memory up to date.
-	summarising wire.Tokens
 }
 
 // view returns the reader, set to keep what it hides as variables from the named source.

@@ -64,12 +64,9 @@ func (w *work) quarantine(ctx context.Context, inv *invocation) wire.Result {
 // askQuarantined asks until the answer is usable, a few times at most. All the
 // requests together have the time of one.
 func (w *work) askQuarantined(ctx context.Context, provider spec.Provider, request llm.Request, schema *spec.Schema, label security.Taint) (json.RawMessage, wire.Result) {
-	var used wire.Tokens
 	deadline := time.Now().Add(w.timeFor(provider))
 	for tries := 1; ; tries++ {
-		reply, r := w.ask(ctx, provider, request, time.Until(deadline), label)
-		used.Input, used.Output = used.Input+r.Tokens.Input, used.Output+r.Tokens.Output
-		r.Tokens = used
+		reply, r := w.ask(ctx, wire.ForQuarantine, provider, request, time.Until(deadline), label)
 		w.warn(ctx, strings.Join(reply.Warnings, "; "))
 		if r.Failure != nil && reply.Flaw == "" {
 			return nil, r

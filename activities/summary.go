@@ -86,11 +86,10 @@ func (m *memory) summariseHidden(ctx context.Context, old transcript, label secu
 // condense asks a model with no tools for a summary, of at most a quarter of the budget.
 func (m *memory) condense(ctx context.Context, provider spec.Provider, text string, label security.Taint) (string, wire.Result) {
 	room := m.agent.Remember.Budget() / 4
-	reply, r := m.ask(ctx, provider, llm.Request{Messages: []wire.Message{
+	reply, r := m.ask(ctx, wire.ForSummary, provider, llm.Request{Messages: []wire.Message{
 		{Role: wire.SystemRole, Content: fmt.Sprintf(summaryTask, room/2) + "\n\n" + guard.Notice},
 		{Role: wire.UserRole, Content: text},
 	}}, m.timeFor(provider), label)
-	m.tokens.Input, m.tokens.Output = m.tokens.Input+r.Tokens.Input, m.tokens.Output+r.Tokens.Output
 	if r.Failure != nil {
 		return "", r
 	}

@@ -88,14 +88,17 @@ func (w *work) turn(ctx context.Context) (r wire.Result) {
 		request.Listener = stream
 		defer func() { w.fail(stream.close(r)) }()
 	}
-	reply, r := w.ask(ctx, agent.Model, request, w.timeFor(agent.Model), context)
+	reply, r := w.ask(ctx, wire.ForTurn, agent.Model, request, w.timeFor(agent.Model), context)
 	r.Turned = &wire.Turned{Context: context, Cap: p.reader.Cap, AutoHide: p.reader.AutoHide, Computed: p.computed}
-	r.Tokens.Input, r.Tokens.Output = r.Tokens.Input+p.summarising.Input, r.Tokens.Output+p.summarising.Output
+	shown := len(p.Messages)
 	w.notePermitting(r.Turned, agent, reply.Message)
 	if len(reply.Message.Calls) > spec.MaxTurnCalls {
 		r.Failure = failure(wire.Limit, "the model of %s made more than the limit of %d calls in one turn", w.Node, spec.MaxTurnCalls).Failure
 	}
 	if r.Failure != nil && reply.Flaw == "" {
+		if w.records(r) {
+			w.saveRequest(ctx, exchanged{wire.ForTurn, request, reply, context}, p.Turn, shown, past)
+		}
 		return r
 	}
 	reply.Message.Warning = past.newWarning(reply.Warnings)
@@ -118,7 +121,7 @@ func (w *work) turn(ctx context.Context) (r wire.Result) {
 	if r.Turned.Remembers = w.remembers(agent); r.Turned.Remembers {
 		p.Context = r.Turned.Context
 	}
-	r.Turned.Head = w.save(&store.Blob{Turn: new(p.Turn)})
+	r.Turned.Head = w.saveRequest(ctx, exchanged{wire.ForTurn, request, reply, r.Turned.Context}, p.Turn, shown, past)
 	return r
 }
 

@@ -55,16 +55,22 @@ func (w *work) blob(ctx context.Context, id string) *store.Blob { return w.blobO
 
 // blobOf is blob for the rows of another run, or of a thread.
 func (w *work) blobOf(ctx context.Context, owner, id string) *store.Blob {
+	blob, err := w.cachedBlob(ctx, owner, id)
+	w.fail(err)
+	return blob
+}
+
+// cachedBlob returns an empty blob with any error.
+func (w *work) cachedBlob(ctx context.Context, owner, id string) (*store.Blob, error) {
 	if blob := w.cache.get(owner, id); blob != nil {
-		return blob
+		return blob, nil
 	}
 	blob, size, err := w.Store.Get(ctx, owner, id)
 	if err != nil {
-		w.fail(fmt.Errorf("read row %s: %w", id, err))
-		return &store.Blob{}
+		return &store.Blob{}, fmt.Errorf("read row %s: %w", id, err)
 	}
 	w.cache.add(owner, id, blob, size)
-	return blob
+	return blob, nil
 }
 
 func (w *work) value(ctx context.Context, h wire.Handle) security.Value {

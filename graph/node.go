@@ -103,6 +103,9 @@ func Answer[T any]() AgentOption {
 // docs/models.md describes each. It is never recorded with a run, so its key stays in the worker.
 type Model = spec.Model
 
+// A Price is what a million tokens of a [Model] cost: Input, CachedInput (zero means the same as Input) and Output.
+type Price = spec.Price
+
 // UseModel gives an agent a model of its own instead of the worker's. One with
 // no BaseURL and no APIKey is at the worker's provider.
 func UseModel(m Model) AgentOption {

@@ -85,6 +85,8 @@ type Limits struct {
 	Tokens int
 	// Approvals bounds how often a person is asked. Zero means 50.
 	Approvals int
+	// Cost bounds what the requests to models cost. Each model then needs a [Price]. Zero means no limit.
+	Cost float64
 }
 
 func (l Limits) applyGraph(b *builder) { b.Limits = spec.Limits(l) }

@@ -61,10 +61,11 @@ type settings struct {
 }
 
 type limits struct {
-	Turns     int `json:"turns,omitempty" jsonschema:"Model turns of all agents together. The default is 100."`
-	ToolCalls int `json:"tool_calls,omitempty" jsonschema:"Calls that models choose. The default is 500."`
-	Tokens    int `json:"tokens,omitempty" jsonschema:"Tokens that providers report. The default is 5000000."`
-	Approvals int `json:"approvals,omitempty" jsonschema:"How often a person is asked. The default is 50."`
+	Turns     int     `json:"turns,omitempty" jsonschema:"Model turns of all agents together. The default is 100."`
+	ToolCalls int     `json:"tool_calls,omitempty" jsonschema:"Calls that models choose. The default is 500."`
+	Tokens    int     `json:"tokens,omitempty" jsonschema:"Tokens that providers report. The default is 5000000."`
+	Approvals int     `json:"approvals,omitempty" jsonschema:"How often a person is asked. The default is 50."`
+	Cost      float64 `json:"cost,omitempty" jsonschema:"What the requests to models cost. Each model then needs a price. The default is no limit."`
 }
 
 // A secret is text in which ${NAME} stands for an environment variable.
@@ -84,7 +85,14 @@ type model struct {
 	Temperature     *float64                   `json:"temperature,omitempty"`
 	MaxTokens       int                        `json:"max_tokens,omitempty" jsonschema:"Bounds one answer."`
 	MaxTokensField  tokensField                `json:"max_tokens_field,omitempty" jsonschema:"The request field that carries max_tokens."`
+	Price           *price                     `json:"price,omitempty" jsonschema:"What a million tokens cost, in a currency of your choice."`
 	Cap             *security.Confidentiality  `json:"max_allowed_confidentiality,omitempty" jsonschema:"Anything higher reaches it only as a reference. The default is no limit."`
+}
+
+type price struct {
+	Input       float64 `json:"input"`
+	CachedInput float64 `json:"cached_input,omitempty" jsonschema:"For input that the provider had in its cache. The default is the same as input."`
+	Output      float64 `json:"output" jsonschema:"It includes reasoning."`
 }
 
 type tokensField string

@@ -21,6 +21,7 @@ func (b *builder) provider(at, name string) spec.Provider {
 		Name: string(m.Name), BaseURL: string(m.BaseURL), APIKey: string(m.APIKey), AzureAPIVersion: string(m.AzureAPIVersion),
 		Temperature: m.Temperature, MaxTokens: m.MaxTokens, MaxTokensField: string(m.MaxTokensField),
 		API: string(m.API), ReasoningEffort: string(m.ReasoningEffort), Timeout: m.Timeout, TextOnly: m.TextOnly, ShownBytes: m.ShownBytes,
+		Price: (*spec.Price)(m.Price),
 	}
 	if m.ExtraBody != nil {
 		extra, _ := json.Marshal(m.ExtraBody) // The decoder wrote each value.

@@ -26,6 +26,8 @@ type Blob struct {
 	// Agents are the graph's agents as they were when the run started.
 	Agents map[string]*spec.Agent `json:"agents,omitempty"`
 	Turn   *Turn                  `json:"turn,omitempty"`
+	// Values are those of one step.
+	Values *wire.Values `json:"values,omitempty"`
 	// List is what a map runs over, and Items are some of its outputs.
 	List  []security.Value `json:"list,omitempty"`
 	Items []wire.Item      `json:"items,omitempty"`
@@ -55,6 +57,10 @@ type Turn struct {
 	// Earlier marks a turn of an [AgentMemory], and Summary the one that stands for its oldest messages.
 	Earlier bool `json:"earlier,omitempty"`
 	Summary bool `json:"summary,omitempty"`
+	// CopiedFrom is, in such a turn, the agent's last turn in that message.
+	CopiedFrom RowRef `json:"copied_from,omitzero"`
+	// Request is set if these messages were sent to a model, except in runs of the first release.
+	Request *Request `json:"request,omitempty"`
 }
 
 // Recalled names rows of a thread, each of which holds a [Turn].

@@ -53,8 +53,11 @@ func (b *batch) journal(run string, j *wire.Journal) (fresh wire.Journal) {
 		}
 	}
 	for _, step := range j.Steps {
+		values := step.Values
+		step.Values = wire.Values{}
 		if 0 < b.exec(`INSERT INTO weir_steps (run, seq, doc) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run, step.Seq, b.doc(step)) {
 			fresh.Steps = append(fresh.Steps, step)
+			b.putValues(run, step.Seq, values)
 		}
 	}
 	for _, a := range j.Audit {

@@ -28,6 +28,12 @@ type chatCompletion struct {
 		Prompt     int `json:"prompt_tokens"`
 		Completion int `json:"completion_tokens"`
 		Total      int `json:"total_tokens"`
+		OfPrompt   struct {
+			Cached int `json:"cached_tokens"`
+		} `json:"prompt_tokens_details"`
+		OfCompletion struct {
+			Reasoning int `json:"reasoning_tokens"`
+		} `json:"completion_tokens_details"`
 	} `json:"usage"`
 	Error *wireError `json:"error"`
 }
@@ -103,6 +109,8 @@ func readChat(body []byte, earlier []wire.Message) (Reply, *Error) {
 	// Gemini counts thinking only in the total.
 	input := max(r.Usage.Prompt, 0)
 	reply := Reply{InputTokens: input, OutputTokens: max(r.Usage.Completion, max(r.Usage.Total, 0)-input, 0)}
+	reply.CachedTokens = r.Usage.OfPrompt.Cached
+	reply.ReasoningTokens = max(r.Usage.OfCompletion.Reasoning, reply.OutputTokens-max(r.Usage.Completion, 0))
 	if len(r.Choices) == 0 {
 		if r.Error != nil {
 			return reply, r.Error.classify()

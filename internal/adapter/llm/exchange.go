@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/weir/weir/internal/engine/spec"
 )
@@ -36,6 +37,8 @@ type exchange struct {
 	fields  object
 	streams bool
 
+	// sent is the request's body.
+	sent []byte
 	// events is set in place of body while a streamed reply is read.
 	events  *eventBody
 	body    []byte
@@ -61,6 +64,10 @@ func (e *exchange) send(req *http.Request) ([]byte, *Error) {
 	if err != nil {
 		return nil, newError(BadRequest, err.Error())
 	}
+	if !utf8.Valid(body) { // A provider's own fields go back as they came.
+		body = bytes.ToValidUTF8(body, []byte("\uFFFD"))
+	}
+	e.sent = body
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 

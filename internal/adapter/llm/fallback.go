@@ -40,6 +40,8 @@ func (a attempt) sendWithFallbacks(ctx context.Context) (Reply, *Error) {
 	second, again := next.sendWithFallbacks(ctx)
 	second.InputTokens += reply.InputTokens
 	second.OutputTokens += reply.OutputTokens
+	second.CachedTokens += reply.CachedTokens
+	second.ReasoningTokens += reply.ReasoningTokens
 	if again == nil {
 		second.Warnings = append(second.Warnings, warning)
 	} else if again.Kind.Stalls() {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"net/url"
 	"regexp"
+	"time"
 
 	"github.com/sashabaranov/go-openai"
 
@@ -55,6 +56,12 @@ type Reply struct {
 	// Warnings are fixed text for the operator.
 	Warnings                  []string
 	InputTokens, OutputTokens int
+	// CachedTokens are a part of the input, and ReasoningTokens a part of the output.
+	CachedTokens, ReasoningTokens int
+	// Model was asked, and Took so long. Body is the last request that it was sent, if any.
+	Model string
+	Took  time.Duration
+	Body  []byte
 }
 
 // Complete makes one attempt. If the provider refuses a part of the request
@@ -69,10 +76,11 @@ func Complete(ctx context.Context, m spec.Model, req Request) (reply Reply, _ er
 	}
 	bounded, cancel := context.WithTimeout(ctx, cmp.Or(m.Timeout, spec.DefaultModelTimeout))
 	defer cancel()
-	failure := checkSettings(m)
+	began, failure := time.Now(), checkSettings(m)
 	if failure == nil {
 		reply, failure = attempt{model: m, Request: req, api: apiFor(m), live: live}.sendWithFallbacks(bounded)
 	}
+	reply.Model, reply.Took = m.Name, time.Since(began)
 	if failure != nil {
 		if failure.Kind == BadCall {
 			reply.Message, reply.Flaw = wire.Message{Role: wire.AssistantRole}, flawBadCall
@@ -103,7 +111,7 @@ type attempt struct {
 func (a attempt) streams() bool { return a.Listener != nil && !a.noStream }
 
 // send makes one HTTP request.
-func (a attempt) send(ctx context.Context) (Reply, *Error) {
+func (a attempt) send(ctx context.Context) (reply Reply, _ *Error) {
 	config := openai.DefaultConfig(a.model.APIKey)
 	if a.model.AzureAPIVersion != "" {
 		config = openai.DefaultAzureConfig(a.model.APIKey, a.model.BaseURL)
@@ -112,6 +120,7 @@ func (a attempt) send(ctx context.Context) (Reply, *Error) {
 	}
 	config.BaseURL = cmp.Or(a.model.BaseURL, config.BaseURL)
 	call := &exchange{model: a.model, streams: a.streams()}
+	defer func() { reply.Body = call.sent }()
 	config.HTTPClient, config.EmptyMessagesLimit = call, maxStream // A provider may send comments for as long as its model thinks.
 	send, read := a.sendChat, readChat
 	if a.api == responsesAPI {

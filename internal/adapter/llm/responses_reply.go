@@ -48,6 +48,8 @@ func readResponse(body []byte, earlier []wire.Message) (Reply, *Error) {
 		return Reply{}, newError(Unreadable, fmt.Sprintf("%v: %s", err, body))
 	}
 	reply := Reply{InputTokens: max(r.Usage.InputTokens, 0), OutputTokens: max(r.Usage.OutputTokens, 0)}
+	reply.CachedTokens = cmp.Or(r.Usage.InputTokensDetails, &openai.ResponseInputTokensDetails{}).CachedTokens
+	reply.ReasoningTokens = cmp.Or(r.Usage.OutputTokensDetails, &openai.ResponseOutputTokensDetails{}).ReasoningTokens
 	if failure := r.failure(body); failure != nil {
 		return reply, failure
 	}

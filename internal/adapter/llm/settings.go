@@ -16,6 +16,7 @@ import (
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/local"
+	"github.com/weir/weir/internal/text"
 )
 
 // The values of a model's API.
@@ -82,6 +83,8 @@ func CheckOptions(m spec.Model) error {
 		return fmt.Errorf("the timeout (WEIR_MODEL_TIMEOUT) must be a duration such as 90s or 20m, of at most %gh", spec.MaxModelTimeout.Hours())
 	case m.ShownBytes != 0 && m.ShownBytes < spec.MinShownBytes:
 		return fmt.Errorf("the bytes shown at once (WEIR_MODEL_SHOWN_BYTES) must be a whole number of at least %d", spec.MinShownBytes)
+	case m.Price != nil && !spec.ValidAmounts(m.Price.Input, m.Price.CachedInput, m.Price.Output):
+		return errors.New(`the price (WEIR_MODEL_PRICE) must give amounts of money for a million tokens, such as {"input":0.75,"cached_input":0.075,"output":4.5}`)
 	}
 	_, err := extraFields(m.ExtraBody)
 	return err
@@ -110,6 +113,7 @@ func FromEnv() (spec.Model, bool) {
 		ExtraBody:       option("EXTRA_BODY"),
 		Timeout:         number(option("TIMEOUT"), time.ParseDuration),
 		ShownBytes:      number(option("SHOWN_BYTES"), strconv.Atoi),
+		Price:           readPrice(option("PRICE")),
 	}
 	// Any word but a plain no keeps images back.
 	textOnly := strings.ToLower(option("TEXT_ONLY"))
@@ -118,6 +122,21 @@ func FromEnv() (spec.Model, bool) {
 		return spec.Model{}, false
 	}
 	return m, true
+}
+
+func readPrice(s string) *spec.Price {
+	if s == "" {
+		return nil
+	}
+	p := struct {
+		Input       float64 `json:"input"`
+		CachedInput float64 `json:"cached_input"`
+		Output      float64 `json:"output"`
+	}{Input: -1, Output: -1} // Both are required.
+	if text.CheckJSON([]byte(s)) != nil || text.Unmarshal([]byte(s), &p) != nil {
+		p.Input = -1
+	}
+	return new(spec.Price(p))
 }
 
 func number[N int | time.Duration](s string, parse func(string) (N, error)) N {

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/weir/weir/internal/engine/spec"
@@ -61,6 +62,9 @@ func (m *Machine) stepAgent(j *job) {
 		m.failAgent(j, limit(j, "turns", limits.Turns))
 	case m.Used.Tokens >= limits.Tokens:
 		m.failAgent(j, limit(j, "tokens", limits.Tokens))
+	case limits.Cost > 0 && m.Used.Cost >= limits.Cost:
+		m.failAgent(j, &wire.Failure{Kind: wire.Limit, Message: fmt.Sprintf("%s reached the run's limit of %s in cost; raise it in the graph's limits",
+			j.node.spec.Name, strconv.FormatFloat(limits.Cost, 'f', -1, 64))})
 	default:
 		m.turn(j)
 	}
@@ -89,7 +93,7 @@ func (m *Machine) turn(j *job) {
 			context = context.Join(r.Turned.Context) // Whatever an activity says, it cannot fall.
 			n.Outcome = n.Outcome.Join(r.Turned.Computed)
 		}
-		step := flagged(wire.Step{Node: n.spec.Name, Event: wire.EventTurn, Label: context.Label(), Tokens: r.Tokens}, r)
+		step := charged(flagged(wire.Step{Node: n.spec.Name, Event: wire.EventTurn, Label: context.Label(), At: j.at(a.Turns+1, 0)}, r), r)
 		if r.Failure != nil {
 			m.Used.Turns--
 			m.turnFailed(j, r.Failure, context.Join(r.Read), step)
@@ -142,7 +146,7 @@ func (m *Machine) turnFailed(j *job, f *wire.Failure, label security.Taint, step
 				Violations: []security.Violation{{Kind: security.AboveCap}}, Outcome: wire.Blocked,
 			})
 		}
-		step.Event, step.Note = wire.EventFailed, f.Message
+		step.Event, step.Note, step.Values.Failure = wire.EventFailed, f.Message, f
 		m.record(step)
 		m.endAgent(j, wire.Outcome{Failure: f, Label: label})
 	}

@@ -147,10 +147,13 @@ func (m *Machine) deny(c *call, d wire.Decision) {
 		return
 	}
 	c.Read = security.Source(c.shown().Join(c.Read).Label().Secrecy(), c.hop())
+	step := c.step("", "")
 	if d.Reason != "" {
 		f.Detail = &wire.Handle{Value: security.Text(d.Reason, c.Context.Join(c.Read))}
+	} else {
+		step.Values.Reason = &wire.Handle{Ref: d.ReasonRow, Value: security.NewValue(nil, c.Context.Join(c.Read))}
 	}
-	m.fail(c, f)
+	m.failAt(c, f, step)
 	c.Outcome.Reason = d.ReasonRow
 }
 

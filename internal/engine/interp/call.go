@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"time"
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
@@ -46,6 +47,8 @@ type call struct {
 	Record *wire.Audit `json:"record,omitempty"`
 	// Round counts the times that a person has had it tried again, or it was not sent.
 	Round int `json:"round,omitempty"`
+	// Since is when its latest attempt began.
+	Since time.Time `json:"since,omitzero"`
 	// Callee is the run that it started in another graph, and CancelSent says that this was told to stop.
 	Callee     *wire.Callee `json:"callee,omitempty"`
 	CancelSent bool         `json:"recalled,omitempty"`
@@ -89,14 +92,6 @@ func (c *call) label() security.Taint {
 		t = t.Join(c.Prepared.Taints[arg.Name])
 	}
 	return t
-}
-
-func (c *call) step(event wire.Event, note string) wire.Step {
-	step := wire.Step{Node: c.job.node.spec.Name, Tool: c.Tool, Call: c.ID, Event: event, Label: c.label().Label(), Note: note}
-	if c.Callee != nil {
-		step.Callee = c.Callee.ID
-	}
-	return step
 }
 
 // inDoubt reports whether dropping the call now could leave an effect behind
@@ -161,13 +156,14 @@ func (m *Machine) prepare(c *call) {
 		case f.Kind == wire.Invalid && c.Prepared != nil:
 			m.stall(&c.Unit, &wire.Failure{Kind: wire.NotAttempted, Message: "after a deploy, " + f.Message}, c.step("", ""), c.ID)
 		default:
-			m.failed(c, f)
+			m.failed(c, r)
 		}
 	})
 }
 
 func (m *Machine) run(c *call) {
 	p, node := c.Prepared, c.job.node.spec.Name
+	m.noteStart(c)
 	switch {
 	case c.Unit.supplied() != "":
 	case p.Wait != nil:
@@ -180,8 +176,7 @@ func (m *Machine) run(c *call) {
 	}
 	if c.Tool == spec.InspectTool {
 		// Its effect is the next turn's, which shows the variable.
-		m.record(c.step(wire.EventDone, ""))
-		m.settle(c, wire.Outcome{Value: new(p.Args["variable_id"])})
+		m.finishCall(c, c.step(wire.EventDone, ""), new(p.Args["variable_id"]))
 		return
 	}
 	request := &wire.Call{ID: c.ID, Tool: c.Tool, Args: p.Args, Facts: p.Facts, Input: p.Input, Version: p.Version, Round: c.Round, Supplied: c.Unit.supplied()}
@@ -199,8 +194,7 @@ func (m *Machine) run(c *call) {
 			m.Undo = append(m.Undo, &undo{Node: node, Call: done, Label: c.label(), Timeout: p.Timeout})
 			m.wake(&m.Unit)
 		}
-		step := flagged(c.step(wire.EventDone, ""), r)
-		step.Tokens = r.Tokens
+		step := charged(flagged(c.step(wire.EventDone, ""), r), r)
 		switch f := r.Failure; {
 		case r.Callee != nil:
 			m.release(&c.Unit)
@@ -208,12 +202,12 @@ func (m *Machine) run(c *call) {
 			m.park(&c.Unit)
 		case f == nil:
 			step.Label = r.Value.Label()
-			m.record(step)
-			m.settle(c, wire.Outcome{Value: r.Value})
+			m.finishCall(c, step, r.Value)
 		case f.Kind == wire.Stale:
 			c.Cleared, c.Tried = false, tried
 		case r.Value != nil:
 			step.Event, step.Note = wire.EventFailed, f.Message
+			step.Values.Result, step.Values.Failure = r.Value, f
 			m.record(step)
 			m.settle(c, wire.Outcome{Failure: f})
 		default:
@@ -223,18 +217,19 @@ func (m *Machine) run(c *call) {
 			if r.Unsent {
 				c.Round++ // The next task claims the call afresh, and so can tell the same.
 			}
-			m.failed(c, f)
+			m.failed(c, r)
 		}
 	})
 }
 
 // failed retries a call, stalls it, or makes the failure its outcome.
-func (m *Machine) failed(c *call, f *wire.Failure) {
-	attempts := 1
+func (m *Machine) failed(c *call, r wire.Result) {
+	f, step, attempts := r.Failure, charged(c.step("", ""), r), 1
+	c.Since = time.Time{}
 	if c.Prepared != nil {
 		attempts = c.Prepared.Attempts
 	}
-	if m.retry(&c.Unit, f, attempts, c.step("", "")) {
+	if m.retry(&c.Unit, f, attempts, step) {
 		return
 	}
 	if f.Kind == wire.Transient && c.inDoubt() && c.Prepared.Idempotent {
@@ -244,7 +239,7 @@ func (m *Machine) failed(c *call, f *wire.Failure) {
 	caught := c.job.Agent != nil || c.job.node.catches || m.Ending != ""
 	unwatched := f.Kind == wire.Stuck && c.Callee != nil // Its callee would run on, or have run, unseen.
 	if f.Kind == wire.Unknown || f.Kind == wire.NotAttempted || unwatched || fixable(f) && !caught {
-		m.stall(&c.Unit, f, c.step("", ""), c.ID)
+		m.stall(&c.Unit, f, step, c.ID)
 		return
 	}
 	if c.Prepared == nil && m.labelsOutcomes() {
@@ -253,16 +248,18 @@ func (m *Machine) failed(c *call, f *wire.Failure) {
 			Context: c.Context.Label(), Label: c.Context.Join(c.Read).Label(), Outcome: wire.Malformed,
 		})
 	}
-	m.fail(c, f)
+	m.failAt(c, f, step)
 }
 
-func (m *Machine) fail(c *call, f *wire.Failure) {
+func (m *Machine) fail(c *call, f *wire.Failure) { m.failAt(c, f, c.step("", "")) }
+
+func (m *Machine) failAt(c *call, f *wire.Failure, step wire.Step) {
 	if c.Unknown { // How a later attempt failed says nothing of the first.
 		doubt := &wire.Failure{Kind: wire.Unknown, Message: f.Message + ", and whether its earlier attempt had its effect is still unknown", Detail: f.Detail}
-		m.stall(&c.Unit, doubt, c.step("", ""), c.ID)
+		m.stall(&c.Unit, doubt, step, c.ID)
 		return
 	}
-	step := c.step(wire.EventFailed, f.Message)
+	step.Event, step.Note, step.Values.Failure = wire.EventFailed, f.Message, f
 	if f.Kind == wire.Refused {
 		step.Event = wire.EventRefused
 	}

@@ -55,9 +55,8 @@ func (m *Machine) endInner(c *call, o wire.Outcome) {
 	case o.Value != nil:
 		step := c.step(wire.EventDone, "")
 		step.Label = o.Value.Label()
-		m.record(step)
-		fallthrough
+		m.finishCall(c, step, o.Value)
 	default:
-		m.settle(c, wire.Outcome{Value: o.Value})
+		m.settle(c, wire.Outcome{})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/security"
 )
 
 const (
@@ -20,7 +21,8 @@ const (
 
 func (m *Machine) record(step wire.Step) {
 	if m.Run.Engine == 0 {
-		step.Call = "" // The first release's steps have no such field.
+		// The first release's steps have no such fields.
+		step.Call, step.At, step.Check, step.Values = "", wire.At{}, security.NoCheck, wire.Values{}
 	}
 	m.Steps++
 	step.Seq, step.Time = m.Steps, m.host.Now().UTC()

@@ -96,14 +96,14 @@ func (m *Machine) writePermits(j *job) {
 	a, node := j.Agent, j.node.spec.Name
 	task := wire.Task{Node: node, Label: a.Permits.Context, Permit: &a.Permits.Trusted}
 	m.start(&a.Unit, task, How{Name: "permits of " + node, Timeout: m.turnTimeout()}, func(r wire.Result) {
-		step := wire.Step{Node: node, Event: wire.EventPermits, Label: task.Label.Label(), Tokens: r.Tokens}
+		step := charged(wire.Step{Node: node, Event: wire.EventPermits, Label: task.Label.Label(), At: j.at(a.Turns, 0)}, r)
 		switch {
 		case r.Failure == nil:
 			step.Label, step.Content, step.Note = r.Value.Label(), r.Value, fmt.Sprint(len(r.Permits.Uses), " written")
 		case m.retry(&a.Unit, r.Failure, permitAttempts, step):
 			return
 		default:
-			step.Note = "none, since the request failed: " + r.Failure.Message
+			step.Note, step.Values.Failure = "none, since the request failed: "+r.Failure.Message, r.Failure
 		}
 		m.release(&a.Unit)
 		a.Permits.Written = cmp.Or(r.Permits, &wire.Permits{})

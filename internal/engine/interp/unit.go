@@ -107,6 +107,9 @@ func (m *Machine) start(u *unit, task wire.Task, how How, done func(wire.Result)
 			m.confirm(task.Journal.Run)
 		}
 		m.Used.Tokens += r.Tokens.Input + r.Tokens.Output
+		for _, u := range r.Usage {
+			m.Used.Cost = wire.AddCost(m.Used.Cost, u.Cost)
+		}
 		// Every label enters the run in one of these three.
 		if r.Prepared != nil && r.Prepared.Reason != nil {
 			m.raise(r.Prepared.Reason.Label())
@@ -136,7 +139,7 @@ func (m *Machine) retry(u *unit, f *wire.Failure, attempts int, step wire.Step) 
 		return false
 	}
 	if f.Kind == wire.Transient || u.Outages == 1 {
-		step.Event, step.Note = wire.EventRetrying, f.Message
+		step.Event, step.Note, step.Values.Failure = wire.EventRetrying, f.Message, f
 		m.record(step)
 	}
 	wait := min(firstBackoff<<min(u.Failures+u.Outages-1, 10), maxBackoff)
@@ -151,7 +154,7 @@ func (m *Machine) stall(u *unit, f *wire.Failure, step wire.Step, call string) {
 	m.Stalls++
 	u.Stall = &wire.Stall{ID: strconv.Itoa(m.Stalls), Node: step.Node, Tool: step.Tool, Call: call, Failure: *f}
 	m.park(u)
-	step.Event, step.Note = wire.EventStalled, f.Message
+	step.Event, step.Note, step.Values.Failure = wire.EventStalled, f.Message, f
 	m.record(step)
 }
 

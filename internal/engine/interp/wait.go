@@ -61,8 +61,7 @@ func (m *Machine) stepWait(c *call) {
 	case terms.For == spec.ForTime:
 		// What chose the time has decided when all that follows runs.
 		c.job.node.Control = c.job.node.Control.Join(c.label())
-		m.record(c.step(wire.EventDone, ""))
-		m.settle(c, wire.Outcome{Value: new(wire.Absent(c.label()))})
+		m.finishCall(c, c.step(wire.EventDone, ""), new(wire.Absent(c.label())))
 	default:
 		m.fail(c, &wire.Failure{Kind: wire.Permanent, Message: c.Tool + " timed out, since nothing came"})
 	}
@@ -82,13 +81,12 @@ func (m *Machine) receive(c *call) {
 		case f == nil:
 			step := flagged(c.step(wire.EventDone, ""), r)
 			step.Label = r.Value.Label()
-			m.record(step)
-			m.settle(c, wire.Outcome{Value: r.Value})
+			m.finishCall(c, step, r.Value)
 		case f.Kind == wire.Invalid:
 			c.Arrived = nil
 			m.record(c.step(wire.EventRefused, f.Message))
 		default:
-			m.failed(c, f)
+			m.failed(c, r)
 		}
 	})
 }

@@ -121,6 +121,7 @@ func (b *builder) settings() {
 
 	b.Limits = b.Limits.withDefaults()
 	b.at("limits", "").require(min(b.Limits.Turns, b.Limits.ToolCalls, b.Limits.Tokens, b.Limits.Approvals) > 0, "none may be negative")
+	b.at("limits", "").require(ValidAmounts(b.Limits.Cost), "the cost must be an amount of money, such as 0.5")
 }
 
 func (b *builder) tool(t *Tool) {

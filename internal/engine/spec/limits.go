@@ -41,10 +41,12 @@ type Limits struct {
 	Tokens int `json:"tokens"`
 	// Approvals bounds how often a person is asked. The default is 50.
 	Approvals int `json:"approvals"`
+	// Cost bounds what the requests to models cost, by their prices. Zero means no limit.
+	Cost float64 `json:"cost,omitempty"`
 }
 
 func (l Limits) withDefaults() Limits {
-	return Limits{cmp.Or(l.Turns, 100), cmp.Or(l.ToolCalls, 500), cmp.Or(l.Tokens, 5_000_000), cmp.Or(l.Approvals, 50)}
+	return Limits{cmp.Or(l.Turns, 100), cmp.Or(l.ToolCalls, 500), cmp.Or(l.Tokens, 5_000_000), cmp.Or(l.Approvals, 50), l.Cost}
 }
 
 // CheckSize refuses JSON of more than limit bytes, or nested past [MaxNesting].

@@ -51,4 +51,6 @@ type Model struct {
 	// ShownBytes is how much of a result or an input the model is shown at
 	// once. It can ask for the rest. Zero means 64 KiB.
 	ShownBytes int
+	// Price turns its tokens into money. Nil means that it has none.
+	Price *Price
 }

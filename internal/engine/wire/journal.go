@@ -103,6 +103,16 @@ type Step struct {
 	Decider Decider `json:"decider,omitzero"`
 	// Content is, for [EventPermits], the list of each [Permit] that was written.
 	Content *Handle `json:"content,omitempty"`
+
+	At At `json:"at,omitzero"`
+	// Since is when its call began to run, and Check is what the tool's check said.
+	Since time.Time        `json:"since,omitzero"`
+	Check security.Verdict `json:"check,omitempty"`
+	// Usage and Request are those of the task's [Result].
+	Usage   []Usage `json:"usage,omitempty"`
+	Request string  `json:"request,omitempty"`
+	// Values are set only on the way to the store.
+	Values Values `json:"values,omitzero"`
 }
 
 // Event says what a step was.

@@ -55,6 +55,9 @@ type Result struct {
 	// Rules are the heuristic rules that matched.
 	Rules  []string `json:"rules,omitempty"`
 	Tokens Tokens   `json:"tokens,omitzero"`
+	// Usage gives the same tokens by model, and Request is the row of the last request to one.
+	Usage   []Usage `json:"usage,omitempty"`
+	Request string  `json:"request,omitempty"`
 	// Read is the taint of all that decided how the task ended, beyond its own label.
 	Read security.Taint `json:"read,omitzero"`
 

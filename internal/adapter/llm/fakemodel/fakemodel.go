@@ -131,7 +131,7 @@ func (m Model) RoundTrip(r *http.Request) (*http.Response, error) {
 	return recorder.Result(), nil
 }
 
-// Spec returns the settings that reach m in this process.
+// Spec returns the settings that reach m in this process, at no cost.
 func (m Model) Spec() *spec.Model {
-	return &spec.Model{Name: "fake", BaseURL: "http://model.invalid/v1", HTTPClient: &http.Client{Transport: m}}
+	return &spec.Model{Name: "fake", BaseURL: "http://model.invalid/v1", HTTPClient: &http.Client{Transport: m}, Price: &spec.Price{}}
 }

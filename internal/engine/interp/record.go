@@ -1,0 +1,51 @@
+package interp
+
+import (
+	"cmp"
+
+	"github.com/weir/weir/internal/engine/wire"
+)
+
+// This file fills in what a step records for transcripts and replays. Nothing here decides anything.
+
+func (j *job) at(turn, index int) wire.At {
+	at := wire.At{Round: j.node.Runs, Item: j.Item, Turn: turn, Index: index}
+	if outer := j.node.caller; outer != nil {
+		at.Caller = outer.ID
+	}
+	return at
+}
+
+func (c *call) step(event wire.Event, note string) wire.Step {
+	step := wire.Step{Node: c.job.node.spec.Name, Tool: c.Tool, Call: c.ID, Event: event, Label: c.label().Label(), Note: note, Since: c.Since}
+	if step.At = c.job.at(0, 0); c.job.Agent != nil {
+		step.At = c.job.at(c.job.Agent.Turns, c.Index)
+	}
+	if c.Callee != nil {
+		step.Callee = c.Callee.ID
+	}
+	if c.Prepared != nil && event != wire.EventApproved { // The step that held it has the same.
+		step.Values.Args, step.Check = c.Prepared.Args, c.Prepared.Check
+	}
+	return step
+}
+
+// finishCall records a call's last step, and makes v its outcome.
+func (m *Machine) finishCall(c *call, step wire.Step, v *wire.Handle) {
+	step.Values.Result = v
+	m.record(step)
+	m.settle(c, wire.Outcome{Value: v})
+}
+
+// noteStart notes when a call began to run or to wait, unless it is in the middle of that.
+func (m *Machine) noteStart(c *call) {
+	if m.Run.Engine > 0 {
+		c.Since = cmp.Or(c.Since, m.host.Now().UTC())
+	}
+}
+
+// charged adds to a step the requests that its task sent to models.
+func charged(step wire.Step, r wire.Result) wire.Step {
+	step.Tokens, step.Usage, step.Request = r.Tokens, r.Usage, r.Request
+	return step
+}

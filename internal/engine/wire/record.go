@@ -1,0 +1,69 @@
+package wire
+
+import (
+	"math"
+	"slices"
+)
+
+// At is a step's place in its node. Unlike a call's id, it is the same in every run that takes the same way.
+type At struct {
+	// Round counts the node's starts from 1, and Item is the index in its map.
+	Round int `json:"round,omitempty"`
+	Item  int `json:"item,omitempty"`
+	// Turn counts a conversation's turns from 1. A call has that of the turn that made it, and its Index there.
+	Turn  int `json:"turn,omitempty"`
+	Index int `json:"index,omitempty"`
+	// Caller is the id of the call that the node runs for, if it is an agent that is a tool.
+	Caller string `json:"caller,omitempty"`
+}
+
+// Values are the content of a step. The store keeps them apart from it, and erases them with the run's other content.
+type Values struct {
+	Args map[string]Handle `json:"args,omitzero"`
+	// Result is a call's result, or the run's input.
+	Result  *Handle  `json:"result,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+	// Reason names the row in which an approver told the agent why the call was denied.
+	Reason *Handle `json:"reason,omitempty"`
+}
+
+// Purpose says why a model was asked.
+type Purpose string
+
+// The purposes.
+const (
+	ForTurn       Purpose = "turn"
+	ForPermits    Purpose = "permits"
+	ForQuarantine Purpose = "quarantine"
+	ForSummary    Purpose = "summary"
+)
+
+// Usage is what requests to one model have used, as its provider counts.
+type Usage struct {
+	Model string `json:"model,omitempty"`
+	// Cached is a part of Input, and Reasoning a part of Output.
+	Input     int `json:"input"`
+	Cached    int `json:"cached,omitempty"`
+	Output    int `json:"output"`
+	Reasoning int `json:"reasoning,omitempty"`
+	// Cost is by the model's price at the time, if it was Priced.
+	Cost   float64 `json:"cost,omitempty"`
+	Priced bool    `json:"priced,omitempty"`
+}
+
+// AddUsage adds more to a list that has one entry for each model, or two if only some of its requests had a price.
+func AddUsage(list []Usage, more ...Usage) []Usage {
+	for _, u := range more {
+		i := slices.IndexFunc(list, func(have Usage) bool { return have.Model == u.Model && have.Priced == u.Priced })
+		if i < 0 {
+			i, list = len(list), append(list, Usage{Model: u.Model, Priced: u.Priced})
+		}
+		sum := &list[i]
+		sum.Input, sum.Cached, sum.Output, sum.Reasoning = sum.Input+u.Input, sum.Cached+u.Cached, sum.Output+u.Output, sum.Reasoning+u.Reasoning
+		sum.Cost = AddCost(sum.Cost, u.Cost)
+	}
+	return list
+}
+
+// AddCost adds two amounts of money, to nine decimal places.
+func AddCost(a, b float64) float64 { return math.Round((a+b)*1e9) / 1e9 }
