@@ -34,7 +34,8 @@ func (w *work) ask(ctx context.Context, purpose wire.Purpose, p spec.Provider, r
 	if !ok {
 		return llm.Reply{}, failure(wire.NotAttempted, "this worker has no model for %s", w.Node)
 	}
-	bounded, cancel := context.WithTimeout(ctx, left)
+	traced, endSpan := w.traceRequest(ctx, purpose, m)
+	bounded, cancel := context.WithTimeout(traced, left)
 	defer cancel()
 	reply, err := llm.Complete(bounded, m, request)
 	w.fail(ctx.Err())
@@ -44,7 +45,7 @@ func (w *work) ask(ctx context.Context, purpose wire.Purpose, p spec.Provider, r
 		r = w.detailed(failure(failureKind(e), "%s: %v", w.Node, e), e.Detail, t.Join(untrusted(security.Hop{Node: w.Node})))
 		r.Failure.RetryAfter = e.Wait().Round(time.Millisecond)
 	}
-	w.charge(m, reply)
+	endSpan(w.charge(m, reply), r.Failure)
 	if purpose != wire.ForTurn && w.records(r) {
 		w.saveAside(ctx, exchanged{purpose, request, reply, t})
 	}

@@ -24,8 +24,8 @@ type requests struct {
 	last string
 }
 
-// charge counts what one reply has used.
-func (w *work) charge(m spec.Model, reply llm.Reply) {
+// charge counts what one reply has used, and returns that.
+func (w *work) charge(m spec.Model, reply llm.Reply) wire.Usage {
 	u := wire.Usage{Model: m.Name, Input: max(reply.InputTokens, 0), Output: max(reply.OutputTokens, 0)}
 	u.Cached, u.Reasoning = min(max(reply.CachedTokens, 0), u.Input), min(max(reply.ReasoningTokens, 0), u.Output)
 	if p := m.Price; p != nil {
@@ -35,6 +35,7 @@ func (w *work) charge(m spec.Model, reply llm.Reply) {
 	if u.Input+u.Output > 0 {
 		w.asked.usage = wire.AddUsage(w.asked.usage, u)
 	}
+	return u
 }
 
 // withRequests adds to a task's result all that it has asked of models.

@@ -29,6 +29,8 @@ type Step struct {
 	Rules        []string `json:"rules,omitempty"`
 	InputTokens  int      `json:"input_tokens,omitempty"`
 	OutputTokens int      `json:"output_tokens,omitempty"`
+	// Usage gives the same tokens by model, with their cost.
+	Usage []Usage `json:"usage,omitempty"`
 	// Person is who resumed or cancelled the run.
 	Person Decider `json:"person,omitzero"`
 }
@@ -51,7 +53,7 @@ func (c *Client) Steps(ctx context.Context, id string, after int) ([]Step, error
 }
 
 func publicStep(s wire.Step) Step {
-	return Step{s.Seq, s.Time, s.Node, s.Tool, string(s.Event), s.Label, s.Note, s.Callee, s.Rules, s.Tokens.Input, s.Tokens.Output, Decider(s.Decider)}
+	return Step{s.Seq, s.Time, s.Node, s.Tool, string(s.Event), s.Label, s.Note, s.Callee, s.Rules, s.Tokens.Input, s.Tokens.Output, usageOf(s), Decider(s.Decider)}
 }
 
 // record returns a run's record from the store, and asks Temporal only if there is none.

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/weir/weir/internal/engine/wire"
@@ -78,7 +79,7 @@ func (o *observer) inRun(ctx context.Context, key string) context.Context {
 // trace starts a span for a run's start or end, a turn or a call.
 func (o *observer) trace(ctx context.Context, task wire.Task) (_ context.Context, end func(wire.Result, error)) {
 	ending := task.Journal != nil && task.Journal.Run != nil && task.Journal.Run.Status.Closed()
-	if task.Begin == nil && !task.Named() && !ending || !tracing() {
+	if task.Begin == nil && !task.Named() && task.Permit == nil && !ending || !tracing() {
 		return ctx, func(wire.Result, error) {}
 	}
 	var span trace.Span
@@ -86,9 +87,9 @@ func (o *observer) trace(ctx context.Context, task wire.Task) (_ context.Context
 	switch {
 	case task.Begin != nil:
 		ctx, span = o.traceStart(ctx, task)
-	case task.Named():
-		kind, name := step(task)
-		ctx, span = tracer.Start(o.inRun(ctx, task.RunKey), kind+" "+name)
+	case task.Named() || task.Permit != nil:
+		name, attributes := stepSpan(task)
+		ctx, span = tracer.Start(o.inRun(ctx, task.RunKey), name, trace.WithAttributes(attributes...))
 		span.SetAttributes(attribute.String("weir.node", task.Node), attribute.Stringer("weir.label", task.Label.Label().Join(task.ArgumentLabel())))
 	default:
 		run := task.Journal.Run
@@ -102,11 +103,10 @@ func (o *observer) trace(ctx context.Context, task wire.Task) (_ context.Context
 	return ctx, func(r wire.Result, err error) {
 		if err != nil {
 			span.SetStatus(codes.Error, "the attempt was cut short")
+			span.SetAttributes(semconv.ErrorTypeOther)
 		} else if r.Failure != nil {
 			span.SetStatus(codes.Error, r.Failure.Message)
-		}
-		if r.Tokens != (wire.Tokens{}) {
-			span.SetAttributes(attribute.Int("gen_ai.usage.input_tokens", r.Tokens.Input), attribute.Int("gen_ai.usage.output_tokens", r.Tokens.Output))
+			span.SetAttributes(semconv.ErrorTypeKey.String(string(r.Failure.Kind)))
 		}
 		if len(r.Rules) > 0 {
 			span.SetAttributes(attribute.StringSlice("weir.rules", r.Rules))
@@ -115,11 +115,26 @@ func (o *observer) trace(ctx context.Context, task wire.Task) (_ context.Context
 	}
 }
 
+// stepSpan names a step's span, by OpenTelemetry's conventions for generative AI where they have a name for it.
+func stepSpan(task wire.Task) (string, []attribute.KeyValue) {
+	switch kind, name := step(task); {
+	case task.Permit != nil:
+		return "permits " + name, []attribute.KeyValue{semconv.GenAIAgentName(name)}
+	case task.Turn != nil:
+		return "turn " + name, []attribute.KeyValue{semconv.GenAIAgentName(name)}
+	case kind == "call":
+		return "execute_tool " + name, []attribute.KeyValue{semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(name), semconv.GenAIToolCallID(task.Call.ID)}
+	default:
+		return kind + " " + name, nil
+	}
+}
+
 // traceStart starts a run's first span, under that of whoever started the run.
 func (o *observer) traceStart(ctx context.Context, task wire.Task) (context.Context, trace.Span) {
 	var envelope wire.Envelope
 	_ = json.Unmarshal(task.Begin.Input, &envelope) // Any other input has no parent.
-	ctx, span := otel.Tracer(scope).Start(under(ctx, envelope.Trace), "run "+o.graph, trace.WithAttributes(attribute.String("weir.run", task.Begin.ID)))
+	ctx, span := otel.Tracer(scope).Start(under(ctx, envelope.Trace), "invoke_workflow "+o.graph,
+		trace.WithAttributes(semconv.GenAIOperationNameInvokeWorkflow, semconv.GenAIWorkflowName(o.graph), attribute.String("weir.run", task.Begin.ID)))
 	carrier := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(ctx, carrier)
 	row, err := store.NewRow(&store.Blob{Trace: carrier[traceparent]})

@@ -29,7 +29,7 @@ var groups = []struct {
 	{"Write a graph:", []command{initCommand, lockCommand, schemaCommand}},
 	{"Run:", []command{runCommand, chatCommand, devCommand, startCommand, scheduleCommand}},
 	{"Follow and decide:", []command{
-		runsCommand, showCommand, threadsCommand, approvalsCommand, auditCommand, resumeCommand, cancelCommand, forgetCommand,
+		runsCommand, showCommand, threadsCommand, costCommand, approvalsCommand, auditCommand, resumeCommand, cancelCommand, forgetCommand,
 		decideCommand(true, "approve", "Let a waiting call run, once"), decideCommand(false, "deny", "Refuse a waiting call"),
 		answerCommand, eventCommand,
 	}},

@@ -64,6 +64,7 @@ type report struct {
 		Input  int `json:"input"`
 		Output int `json:"output"`
 	} `json:"tokens"`
+	Cost      starter.Cost       `json:"cost"`
 	Approvals []starter.Approval `json:"approvals"`
 	Waits     []starter.Wait     `json:"waits,omitempty"`
 	Steps     []step             `json:"steps"`
@@ -84,6 +85,9 @@ func readReport(ctx context.Context, c *starter.Client, id string) (r report, er
 	for _, s := range r.Steps {
 		r.Tokens.Input += s.InputTokens
 		r.Tokens.Output += s.OutputTokens
+	}
+	if r.Cost, err = c.RunCost(ctx, id); err != nil {
+		return r, err
 	}
 	if r.SameID, err = c.SameID(ctx, r.Run); err != nil {
 		return r, err
@@ -107,11 +111,14 @@ func (r report) failure() error {
 
 func showCommand(a *app) *cobra.Command {
 	var wait bool
+	var transcript *transcriptFlags
 	cmd := &cobra.Command{
 		Use:   "show RUN",
 		Short: "Show a run: its steps, labels and tokens, its output or what it waits for",
 		Example: `  weir show trip-1
-  weir show trip-1 --wait --json`,
+  weir show trip-1 --wait --json
+  weir show trip-1 --transcript
+  weir show trip-1 --request 7 | jq .messages`,
 		Args:              takes("RUN"),
 		ValidArgsFunction: completeRuns(func(starter.Status) bool { return true }),
 		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
@@ -124,7 +131,9 @@ func showCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.json {
+			if transcript.wanted() {
+				err = a.showTranscript(ctx, c, r, transcript, args[0])
+			} else if a.json {
 				err = a.out.json(r, "  ")
 			} else {
 				err = a.out.report(r)
@@ -135,6 +144,7 @@ func showCommand(a *app) *cobra.Command {
 			return err
 		}),
 	}
+	transcript = addTranscriptFlags(cmd)
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the run ends or stalls, and exit with 1 unless it completed")
 	return cmd
 }
@@ -167,6 +177,7 @@ func (p *printer) report(r report) error {
 	p.line("Started  %s", when(r.Started))
 	p.line("Updated  %s", when(r.Updated))
 	p.line("Tokens   %d in, %d out", r.Tokens.Input, r.Tokens.Output)
+	p.costLine(r.Cost)
 	if at.TemporalUI != "" {
 		p.line("History  %s", historyURL(at, r.ID))
 	}

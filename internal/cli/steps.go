@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/starter"
 )
 
@@ -167,6 +168,13 @@ func (p *printer) step(s step) {
 	}
 	if s.InputTokens+s.OutputTokens > 0 {
 		notes = append(notes, fmt.Sprintf("%d tokens in, %d out", s.InputTokens, s.OutputTokens))
+	}
+	var cost float64
+	for _, u := range s.Usage {
+		cost += u.Cost
+	}
+	if cost > 0 {
+		notes = append(notes, "cost "+text.Money(cost))
 	}
 	rest := p.label(s.Label)
 	if len(notes) > 0 {

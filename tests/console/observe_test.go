@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -145,12 +146,20 @@ func TestLogsMetricsAndOneTrace(t *testing.T) {
 		t.Errorf("the spans are in %d traces, want one", len(traces))
 	}
 	for child, parent := range map[string]string{
-		"call search": "run booking", "run search": "call search", "call search_hotels": "run search", "turn rank": "run search",
-		"approval reserve_hotel": "run booking", "call reserve_hotel": "run booking", "end booking": "run booking",
+		"execute_tool search": "invoke_workflow booking", "invoke_workflow search": "execute_tool search",
+		"execute_tool search_hotels": "invoke_workflow search", "turn rank": "invoke_workflow search", "chat fake": "turn rank",
+		"approval reserve_hotel": "invoke_workflow booking", "execute_tool reserve_hotel": "invoke_workflow booking", "end booking": "invoke_workflow booking",
 	} {
 		if len(spans[child]) == 0 || len(spans[parent]) == 0 || !bytes.Equal(spans[child][0].GetParentSpanId(), spans[parent][0].GetSpanId()) {
 			t.Errorf("there is no span %q under %q", child, parent)
 		}
+	}
+
+	wantAll(t, "the request's span", fmt.Sprint(spans["chat fake"]), "SPAN_KIND_CLIENT", "gen_ai.operation.name", "gen_ai.provider.name", "gen_ai.request.model",
+		"gen_ai.usage.input_tokens", "gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.reasoning.output_tokens")
+	wantAll(t, "the call's span", fmt.Sprint(spans["execute_tool search_hotels"]), "gen_ai.tool.name", "gen_ai.tool.call.id", "error.type")
+	if cost := must(w.client.RunCost(t.Context(), a.Run)); len(cost.Models) != 1 || cost.Models[0].Input == 0 {
+		t.Errorf("the run's cost lacks that of its callee's model: %+v", cost)
 	}
 
 	metrics := scrape(t)

@@ -73,6 +73,7 @@ func New(config Config) (*Console, error) {
 	c.mux.Handle("POST /approvals/{id}", c.signedIn(c.decide))
 	c.mux.Handle("GET /runs", c.signedIn(c.runs))
 	c.mux.Handle("GET /runs/{id}", c.signedIn(c.run))
+	c.mux.Handle("GET /runs/{id}/transcript", c.signedIn(c.transcript))
 	c.mux.Handle("/", c.signedIn(func(*visit) error { return starter.ErrNotFound }))
 	return c, nil
 }

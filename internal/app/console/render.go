@@ -26,7 +26,7 @@ var pages = func() map[string]*template.Template {
 		"runPath": func(id string) string { return "/runs/" + url.PathEscape(id) },
 	}).ParseFS(files, "pages/layout.html"))
 	all := map[string]*template.Template{}
-	for _, name := range []string{"signin", "inbox", "approval", "runs", "run", "message"} {
+	for _, name := range []string{"signin", "inbox", "approval", "runs", "run", "transcript", "message"} {
 		all[name] = template.Must(template.Must(layout.Clone()).ParseFS(files, "pages/"+name+".html"))
 	}
 	return all

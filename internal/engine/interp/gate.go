@@ -123,24 +123,6 @@ func (c *call) explain(v security.Violation) wire.Explained {
 		e.Path = t.WhyConfidential()
 		e.Explanation = subject + " depends on data that only certain people may read, and " + c.Tool + " may go to somebody else"
 	}
-	link := ": it came from "
-	for _, hop := range slices.Backward(e.Path) {
-		e.Explanation += link + describe(hop)
-		link = ", which read "
-	}
+	e.Explanation += wire.Origin(e.Path)
 	return e
-}
-
-func describe(hop security.Hop) string {
-	s := hop.Node
-	if hop.Tool != "" {
-		s = hop.Tool
-	}
-	if hop.Field != "" {
-		s += ", field " + hop.Field
-	}
-	if len(hop.Rules) > 0 {
-		s += " (flagged: " + strings.Join(hop.Rules, ", ") + ")"
-	}
-	return s
 }

@@ -1,8 +1,14 @@
 package wire
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/text"
+	"github.com/weir/weir/security"
 )
 
 // At is a step's place in its node. Unlike a call's id, it is the same in every run that takes the same way.
@@ -51,6 +57,21 @@ type Usage struct {
 	Priced bool    `json:"priced,omitempty"`
 }
 
+// String returns a line such as "gpt-5: 900 tokens in (512 cached), 40 out, cost 0.0012".
+func (u Usage) String() string {
+	part := func(n int, kind string) string {
+		if n == 0 {
+			return ""
+		}
+		return fmt.Sprintf(" (%d %s)", n, kind)
+	}
+	s := fmt.Sprintf("%s: %d tokens in%s, %d out%s", cmp.Or(u.Model, "not recorded"), u.Input, part(u.Cached, "cached"), u.Output, part(u.Reasoning, "reasoning"))
+	if u.Priced {
+		s += ", cost " + text.Money(u.Cost)
+	}
+	return s
+}
+
 // AddUsage adds more to a list that has one entry for each model, or two if only some of its requests had a price.
 func AddUsage(list []Usage, more ...Usage) []Usage {
 	for _, u := range more {
@@ -67,3 +88,19 @@ func AddUsage(list []Usage, more ...Usage) []Usage {
 
 // AddCost adds two amounts of money, to nine decimal places.
 func AddCost(a, b float64) float64 { return math.Round((a+b)*1e9) / 1e9 }
+
+// Origin ends a sentence with the way that some data took, such as ": it came from rank, which read search".
+func Origin(trail []security.Hop) (s string) {
+	link := ": it came from "
+	for _, hop := range slices.Backward(trail) {
+		s += link + cmp.Or(hop.Tool, hop.Node)
+		if hop.Field != "" {
+			s += ", field " + hop.Field
+		}
+		if len(hop.Rules) > 0 {
+			s += " (flagged: " + strings.Join(hop.Rules, ", ") + ")"
+		}
+		link = ", which read "
+	}
+	return s
+}
