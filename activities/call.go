@@ -113,8 +113,9 @@ func (w *work) claimed(ctx context.Context, inv *invocation) wire.Result {
 		case err != nil:
 			return wire.Result{}, err
 		case !won && !inv.tool.Idempotent:
-			r := w.earlier(ctx)
-			return r, w.fault
+			if r := w.earlier(ctx); inv.tool.Peer == nil || !mayHaveArrived(r) || w.fault != nil {
+				return r, w.fault
+			} // An A2A agent can be asked what became of the earlier attempt.
 		case !inv.tool.Idempotent && w.Witness != nil:
 			w.Witness.Tell(ctx)
 		}
@@ -164,11 +165,18 @@ func (w *work) earlier(ctx context.Context) wire.Result {
 func (w *work) invoke(ctx context.Context, inv *invocation) wire.Result {
 	tool := inv.tool
 	args, problem := fit(tool, inv.args)
-	switch {
-	case tool.Peer != nil && w.Call.Callee != nil:
+	remote := tool.Peer != nil && tool.Peer.A2A
+	switch callee := w.Call.Callee; {
+	case remote && tool.Peer.Remote == nil:
+		return failure(wire.NotAttempted, "%s was not attempted, since the graph was loaded offline", tool.Name)
+	case remote && callee != nil && callee.Task != "":
+		return w.awaitTask(ctx, inv)
+	case tool.Peer != nil && !remote && callee != nil && callee.Task == "":
 		return w.awaitPeer(ctx, inv)
 	case problem != "" || w.Call.Callee != nil || tool.Wait != nil || tool.Agent != nil:
 		return failure(wire.NotAttempted, "%s was not attempted, since the call no longer fits it: %s", tool.Name, problem)
+	case remote:
+		return w.startTask(ctx, inv, args)
 	case tool.Peer != nil:
 		return w.startPeer(ctx, inv, args)
 	case tool.Name == spec.QuarantineTool:

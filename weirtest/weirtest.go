@@ -65,7 +65,9 @@ func play[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Mo
 		r.must(o.apply(r.graph))
 	}
 	for name, tool := range r.graph.Tools {
-		if tool.Peer != nil {
+		if tool.Peer != nil && tool.Peer.A2A {
+			t.Fatalf("weirtest: %s is an A2A agent: give Run a Stub for it", name)
+		} else if tool.Peer != nil {
 			t.Fatalf("weirtest: %s is another graph: give Run a Stub for it", name)
 		}
 	}
@@ -123,8 +125,8 @@ type Option struct {
 	permit *permit.Permit
 }
 
-// Stub has fn stand in for a tool or a peer graph, whose declarations still
-// hold. A stubbed tool's compensation does nothing. A stubbed peer says that its
+// Stub has fn stand in for a tool, a peer graph or an A2A agent, whose declarations
+// still hold. A stubbed tool's compensation does nothing. A stubbed peer says that its
 // answer is trusted and public, but for the parts that fn labels with
 // [graph.Raise]; as ever, only [graph.TrustLabels] believes that.
 func Stub[In, Out any](name string, fn func(context.Context, In) (Out, error)) Option {

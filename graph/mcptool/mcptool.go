@@ -25,6 +25,7 @@ import (
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/adapter/mcpclient"
 	"github.com/weir/weir/internal/adapter/mcplock"
+	"github.com/weir/weir/internal/adapter/oauth"
 	"github.com/weir/weir/internal/engine/spec"
 )
 
@@ -104,7 +105,7 @@ func Connect(ctx context.Context, config Config) (*Server, error) {
 	}
 	client, err := mcpclient.Connect(ctx, mcpclient.Config{
 		Name: config.Name, Command: config.Command, Env: config.Env, Dir: config.Dir, Stderr: config.Stderr,
-		URL: config.URL, Headers: config.Headers, HTTPClient: config.HTTPClient, OAuth: (*mcpclient.OAuth)(config.OAuth),
+		URL: config.URL, Headers: config.Headers, HTTPClient: config.HTTPClient, OAuth: (*oauth.Client)(config.OAuth),
 		PerOwner: perOwner, Secrets: secrets,
 	})
 	if err != nil {

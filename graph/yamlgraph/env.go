@@ -54,7 +54,7 @@ func (e *environment) expand(s string) (secret, error) {
 // unescape reads text in which no variable may stand.
 func unescape(s string) (string, error) {
 	if strings.Contains(strings.ReplaceAll(s, "$${", ""), "${") {
-		return s, errors.New("${…} works only under mcp and models and in a tool's url, since a value here could reach a run's history; for the characters themselves, write $${")
+		return s, errors.New("${…} works only under mcp, a2a and models and in a tool's url, since a value here could reach a run's history; for the characters themselves, write $${")
 	}
 	return strings.ReplaceAll(s, "$${", "${"), nil
 }

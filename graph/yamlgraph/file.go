@@ -111,12 +111,12 @@ type server struct {
 	URL     secret            `json:"url,omitempty" jsonschema:"A streamable HTTP endpoint."`
 	Headers map[string]secret `json:"headers,omitempty" jsonschema:"Sent with every request."`
 
-	ShowStderr bool      `json:"show_stderr,omitempty" jsonschema:"The program's standard error, which may hold any run's data, is copied to Weir's."`
-	OAuth      *oauth    `json:"oauth,omitempty" jsonschema:"Client credentials, with which a token is got for each request."`
-	PerOwner   *perOwner `json:"per_owner,omitempty" jsonschema:"Each owner of runs gets a server, or a session, of their own."`
+	ShowStderr bool         `json:"show_stderr,omitempty" jsonschema:"The program's standard error, which may hold any run's data, is copied to Weir's."`
+	OAuth      *oauthClient `json:"oauth,omitempty" jsonschema:"Client credentials, with which a token is got for each request."`
+	PerOwner   *perOwner    `json:"per_owner,omitempty" jsonschema:"Each owner of runs gets a server, or a session, of their own."`
 }
 
-type oauth struct {
+type oauthClient struct {
 	TokenURL     secret            `json:"token_url" jsonschema:"The only place to which the secret is sent."`
 	ClientID     secret            `json:"client_id"`
 	ClientSecret secret            `json:"client_secret"`
@@ -135,6 +135,7 @@ type tool struct {
 	MCP         string       `json:"mcp,omitempty" jsonschema:"The server that has it."`
 	Name        string       `json:"name,omitempty" jsonschema:"The server's name for it, if that is another."`
 	Graph       string       `json:"graph,omitempty" jsonschema:"Another graph to call, instead of an MCP server."`
+	A2A         *remoteAgent `json:"a2a,omitempty" jsonschema:"An A2A agent to call, instead of an MCP server."`
 	Agent       *agent       `json:"agent,omitempty" jsonschema:"An agent of this graph, with a context of its own, instead of an MCP server."`
 	URL         secret       `json:"url,omitempty" jsonschema:"Where that graph is served. The default is the worker's setting."`
 	Description string       `json:"description,omitempty" jsonschema:"What a model is told, instead of the server's description."`

@@ -1,7 +1,7 @@
 // Package yamlgraph reads a graph from a YAML file.
 //
 // Call [Load], and host the result as you would a graph written in Go. Its tools
-// are those of MCP servers and other graphs; its conditions and checks are CEL.
+// are those of MCP servers, other graphs and A2A agents; its conditions and checks are CEL.
 // [Init] writes a first file, and [Lock] pins the tools that it declares.
 // The format is described in docs/yaml.md, and for editors in graph.schema.json.
 //

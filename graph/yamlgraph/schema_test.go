@@ -69,7 +69,7 @@ func TestEditorSchemaIsCurrent(t *testing.T) {
 }
 
 func manual() string {
-	return string(must(os.ReadFile("../../docs/yaml.md"))) + string(must(os.ReadFile("../../docs/mcp.md")))
+	return string(must(os.ReadFile("../../docs/yaml.md"))) + string(must(os.ReadFile("../../docs/mcp.md"))) + string(must(os.ReadFile("../../docs/a2a.md")))
 }
 
 // samples returns the YAML in the manual, in order.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/weir/weir/internal/adapter/mcpclient"
+	"github.com/weir/weir/internal/adapter/oauth"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 )
@@ -14,16 +15,13 @@ func (l *loader) configure(name string) mcpclient.Config {
 	s, at := l.file.MCP[name], join("mcp", name)
 	c := mcpclient.Config{
 		Name: name, Env: reveal(s.Env), Dir: string(s.Dir), URL: string(s.URL), Headers: reveal(s.Headers),
-		PerOwner: s.PerOwner.settings(), Secrets: l.env.secrets,
+		OAuth: s.OAuth.settings(), PerOwner: s.PerOwner.settings(), Secrets: l.env.secrets,
 	}
 	for _, word := range s.Command {
 		c.Command = append(c.Command, string(word))
 	}
 	if s.ShowStderr {
 		c.Stderr = os.Stderr
-	}
-	if o := s.OAuth; o != nil {
-		c.OAuth = &mcpclient.OAuth{TokenURL: string(o.TokenURL), ClientID: string(o.ClientID), ClientSecret: string(o.ClientSecret), Scopes: o.Scopes, Params: reveal(o.Params)}
 	}
 	if err := c.Check(); err != nil && !l.faulty(at) {
 		l.at(at, "%v", err)
@@ -37,6 +35,13 @@ func (l *loader) configure(name string) mcpclient.Config {
 		c.Dir = filepath.Join(folder, c.Dir)
 	}
 	return c
+}
+
+func (o *oauthClient) settings() *oauth.Client {
+	if o == nil {
+		return nil
+	}
+	return &oauth.Client{TokenURL: string(o.TokenURL), ClientID: string(o.ClientID), ClientSecret: string(o.ClientSecret), Scopes: o.Scopes, Params: reveal(o.Params)}
 }
 
 func (o *perOwner) settings() *mcpclient.PerOwner {

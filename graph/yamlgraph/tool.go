@@ -43,6 +43,8 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 	built.Input = b.placeholder(name, t, checked)
 	if b.checkKind(at, name, t); t.Graph != "" {
 		built.Peer = &spec.Peer{Graph: t.Graph, URL: string(t.URL)}
+	} else if t.A2A != nil {
+		b.remote(join(at, "a2a"), built, t.A2A)
 	} else {
 		b.describe(at, built, t.MCP, cmp.Or(t.Name, name))
 		b.file.MCP[t.MCP].PerOwner.settings().Declare(built) // Also offline, so that weir check sees what chooses the server.
@@ -57,19 +59,23 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 	return built
 }
 
-// checkKind refuses a tool that is not plainly an MCP server's or else another graph.
+// checkKind refuses a tool that is not plainly an MCP server's, another graph or an A2A agent.
 func (b *builder) checkKind(at, name string, t tool) {
 	_, known := b.file.MCP[t.MCP]
 	offered := func(n *spec.Node) bool { return n.Agent != nil && slices.Contains(n.Agent.Tools, name) }
 	switch {
 	case b.faulty(at):
-	case (t.MCP == "") == (t.Graph == ""):
-		b.at(at, "a tool needs one of mcp, which names its server, graph or agent")
+	case !exactlyOne(t.MCP != "", t.Graph != "", t.A2A != nil):
+		b.at(at, "a tool needs one of mcp, which names its server, graph, a2a or agent")
 	case t.MCP != "" && !known:
 		b.at(join(at, "mcp"), "there is no %q under mcp; %s", t.MCP, spec.Suggest(t.MCP, sorted(b.file.MCP)))
 	case t.MCP != "" && t.URL != "":
 		b.at(join(at, "url"), "it is for another graph; a server's url goes under mcp")
-	case t.Graph != "" && (t.Name != "" || t.Compensate != nil):
+	case t.A2A != nil && t.URL != "":
+		b.at(join(at, "url"), "it is for another graph; an agent's url goes under a2a")
+	case t.A2A != nil && t.Description == "" && slices.ContainsFunc(b.graph.Nodes, offered):
+		b.at(join(at, "description"), "it is required, since no model is shown what an agent's card says")
+	case t.MCP == "" && (t.Name != "" || t.Compensate != nil):
 		b.at(at, "name and compensate are for a tool of an MCP server")
 	case t.Graph != "" && t.Schema == nil && slices.ContainsFunc(b.graph.Nodes, offered):
 		b.at(join(at, "schema"), "it is required, so that an agent knows what the graph %s takes", t.Graph)

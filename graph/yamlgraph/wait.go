@@ -70,7 +70,7 @@ func (b *builder) builtin(name string, t tool) *spec.Tool {
 			b.at(at, "an agent as a tool needs a description and a schema, and takes no other key")
 		}
 		return spec.NewAgentTool(name, t.Description, cmp.Or(t.Schema, b.placeholder(name, t, nil)), b.agent(join(at, "agent"), t.Agent))
-	case name == spec.AskTool && t.MCP == "" && t.Graph == "":
+	case name == spec.AskTool && t.MCP == "" && t.Graph == "" && t.A2A == nil:
 		if !reflect.DeepEqual(t, tool{Timeout: t.Timeout}) {
 			b.at(at, "the built-in %s takes only a timeout", name)
 		}

@@ -195,6 +195,9 @@ func (g *generator) peer(t *tool, d *spec.Tool) {
 		t.claim = &claim
 	}
 	g.unseen = g.unseen || claim.secrecy > 0 || t.claim == nil
+	if digest(fmt.Sprint(g.seed), t.name)%2 == 0 {
+		d.Peer = &spec.Peer{A2A: true, Remote: remote{g.testCase, t}}
+	}
 }
 
 func (g *generator) sink(t *tool, d *spec.Tool) {

@@ -36,7 +36,7 @@ func TestRandomGraphs(t *testing.T) {
 		"calls that went to readers": 2, "violations: readers, facts and earlier calls": 30, "ruling permitted": 1,
 		"untrusted: guarded calls compared": 7, "secret: guarded calls compared": 7,
 		"untrusted: cases with both": 2, "secret: cases with both": 1,
-		"results lost": 100, "effects in runs that lost results": 10,
+		"results lost": 100, "waits: task of an A2A agent": 5, "effects in runs that lost results": 10,
 		"ruling blocked": 30, "ruling denied": 10, "ruling approved": 2, "ruling waived": 1, "ruling dry_run": 5,
 		"check: violations predicted": 100, "check: calls where it says runs": 30,
 		"check: calls where it says always asks": 3, "check: calls where it says blocked": 3,

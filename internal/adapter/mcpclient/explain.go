@@ -10,11 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir/weir/internal/adapter/oauth"
 	"github.com/weir/weir/internal/text"
 )
-
-// minSecret is the length below which a value, such as "1", is too common to be replaced.
-const minSecret = 4
 
 // explain returns the text of err with no address and no secret in it.
 func (i *instance) explain(err error) string {
@@ -28,13 +26,13 @@ func (i *instance) explain(err error) string {
 	return text.Visible(i.redact(err.Error()))
 }
 
-func (i *instance) redact(message string) string { return i.config.redact(i.tokens.redact(message)) }
+func (i *instance) redact(message string) string { return i.config.redact(i.tokens.Redact(message)) }
 
 func (c *Config) redact(message string) string {
 	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
 	var pairs []string
 	for _, secret := range slices.SortedFunc(maps.Keys(c.Secrets), longestFirst) {
-		if quoted, name := strconv.Quote(secret), c.Secrets[secret]; len(secret) >= minSecret {
+		if quoted, name := strconv.Quote(secret), c.Secrets[secret]; len(secret) >= oauth.MinSecret {
 			pairs = append(pairs, secret, name, quoted[1:len(quoted)-1], name)
 		}
 	}

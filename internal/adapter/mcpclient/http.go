@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +19,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/weir/weir/internal/adapter/oauth"
 	"github.com/weir/weir/internal/engine/spec"
 )
 
@@ -32,32 +32,22 @@ var notRun = []int{
 	http.StatusUnsupportedMediaType, http.StatusMisdirectedRequest, http.StatusRequestHeaderFieldsTooLarge,
 }
 
-// withoutRedirects returns a copy of a client, which may be nil. A redirect would take credentials and arguments to another address.
-func withoutRedirects(base *http.Client) *http.Client {
-	client := *cmp.Or(base, &http.Client{})
-	if client.Transport == nil {
-		client.Transport = http.DefaultTransport
-	}
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &client
-}
-
 // A remote makes the HTTP requests of one link.
 type remote struct {
 	next    http.RoundTripper
 	headers map[string]string
-	tokens  *tokens // Nil without OAuth.
+	tokens  *oauth.Tokens // Nil without OAuth.
 	// version is the protocol's, once that is agreed.
 	version atomic.Pointer[string]
 	// misplaced is the status of the last answer to a POST, if that came from no MCP endpoint.
 	misplaced atomic.Int64
 }
 
-func newRemote(c *Config, tokens *tokens) (*remote, mcp.Transport, error) {
+func newRemote(c *Config, tokens *oauth.Tokens) (*remote, mcp.Transport, error) {
 	if u, err := url.Parse(c.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, nil, errors.New("its url must be like https://host/mcp")
 	}
-	client := withoutRedirects(c.HTTPClient)
+	client := oauth.WithoutRedirects(c.HTTPClient)
 	r := &remote{next: client.Transport, headers: c.Headers, tokens: tokens}
 	client.Transport = r
 	return r, &mcp.StreamableClientTransport{Endpoint: c.URL, HTTPClient: client, DisableStandaloneSSE: true, MaxEventSize: maxMessage}, nil
@@ -92,7 +82,7 @@ func (t *remote) RoundTrip(r *http.Request) (*http.Response, error) {
 			x.sent.Store(false)
 		}
 		if status == http.StatusUnauthorized && t.tokens != nil && !renewed {
-			t.tokens.discard(response.Request.Header.Get("Authorization"))
+			t.tokens.Discard(response.Request.Header.Get("Authorization"))
 			renewed = true
 			continue
 		}
@@ -133,7 +123,7 @@ func (t *remote) send(r *http.Request, x *exchange) (response *http.Response, er
 		r.Header.Set(name, value)
 	}
 	if t.tokens != nil {
-		authorization, err := t.tokens.get(r.Context())
+		authorization, err := t.tokens.Get(r.Context())
 		if err != nil {
 			return nil, err
 		}

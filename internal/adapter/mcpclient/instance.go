@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/weir/weir/internal/adapter/oauth"
 	"github.com/weir/weir/internal/engine/spec"
 )
 
@@ -32,7 +33,7 @@ var errClosed = errors.New("the MCP server has been closed")
 // An instance keeps one server running, or one session open: everybody's, or one owner's.
 type instance struct {
 	config *Config
-	tokens *tokens
+	tokens *oauth.Tokens
 
 	life context.Context // Ends with close.
 	end  context.CancelFunc
@@ -43,7 +44,7 @@ type instance struct {
 	closing   sync.WaitGroup
 }
 
-func newInstance(config *Config, tokens *tokens) *instance {
+func newInstance(config *Config, tokens *oauth.Tokens) *instance {
 	i := &instance{config: config, tokens: tokens}
 	i.life, i.end = context.WithCancel(context.Background())
 	return i

@@ -17,6 +17,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/weir/weir/internal/adapter/oauth"
 	"github.com/weir/weir/internal/engine/spec"
 )
 
@@ -40,7 +41,7 @@ type Config struct {
 	URL        string
 	Headers    map[string]string
 	HTTPClient *http.Client
-	OAuth      *OAuth
+	OAuth      *oauth.Client
 
 	// PerOwner is nil if all runs share one server.
 	PerOwner *PerOwner
@@ -67,7 +68,7 @@ func (c Config) Check() error {
 			return errors.New("oauth sets the Authorization header; remove one of the two")
 		}
 	}
-	return c.OAuth.check()
+	return c.OAuth.Check()
 }
 
 // A Server is one MCP server, with the tools that it had when it was first reached.
@@ -93,7 +94,7 @@ func Connect(ctx context.Context, config Config) (*Server, error) {
 		}
 	}
 	config.Name = cmp.Or(config.Name, "remote")
-	tokens, err := newTokens(&config)
+	tokens, err := oauth.NewTokens(config.OAuth, config.HTTPClient)
 	if err != nil {
 		return nil, err
 	}

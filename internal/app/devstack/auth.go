@@ -49,7 +49,7 @@ func readSecret(folder local.Folder, client string) (string, error) {
 // peersOf returns the graphs that g calls.
 func peersOf(g graph.Any) (peers []string) {
 	for _, tool := range spec.Of(g).Tools {
-		if tool.Peer != nil {
+		if tool.Peer != nil && !tool.Peer.A2A {
 			peers = append(peers, tool.Peer.Graph)
 		}
 	}

@@ -59,6 +59,7 @@ type SinkKind string
 const (
 	ToTool  SinkKind = "tool"
 	ToGraph SinkKind = "graph"
+	ToA2A   SinkKind = "a2a"
 	ToModel SinkKind = "model"
 )
 
@@ -178,7 +179,9 @@ func (f *flow) toolGate(n *node, t *spec.Tool) *gate {
 	if g.addressed = len(t.Audience) > 0; t.ReadsCalls {
 		g.args = append(g.args, argument{spec.EarlierCalls, true, f.calls[t.Name].where(isUntrusted)})
 	}
-	if t.Peer != nil {
+	if t.Peer != nil && t.Peer.A2A {
+		g.kind = ToA2A
+	} else if t.Peer != nil {
 		g.kind = ToGraph
 	}
 	g.question = waitsFor(t, spec.ForAnswer)

@@ -43,6 +43,8 @@ func (s Sink) title() string {
 		return s.Node + " > its model"
 	case s.Kind == ToGraph:
 		return s.Node + " > graph " + s.Tool
+	case s.Kind == ToA2A:
+		return s.Node + " > A2A agent " + s.Tool
 	case s.Node == s.Tool:
 		return s.Tool
 	}

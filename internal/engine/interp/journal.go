@@ -64,6 +64,8 @@ func (m *Machine) updateStatus() {
 				status = wire.Waiting
 			case c != nil && c.Wait != nil:
 				status, now.Waits = wire.Waiting, append(now.Waits, *c.Wait)
+			case c != nil && c.Callee != nil && c.Callee.Task != "":
+				status = c.Callee.Status
 			case c != nil && c.Callee != nil:
 				status, now.Callees = c.Callee.Status, append(now.Callees, *c.Callee)
 			}
@@ -91,10 +93,10 @@ func (m *Machine) updateStatus() {
 	}
 }
 
-// listInFlight groups the turns and calls that are running. Those that await a callee are listed as that.
+// listInFlight groups the turns and calls that are running. Those that await another graph are listed as callees.
 func (m *Machine) listInFlight() (all []wire.InFlight) {
 	for _, f := range m.inFlight {
-		if m.Run.Engine == 0 || !f.task.Named() || f.how.Local || f.awaitsPeer() {
+		if m.Run.Engine == 0 || !f.task.Named() || f.how.Local || f.awaitsPeer() && f.task.Call.Callee.Task == "" {
 			continue
 		}
 		step := wire.InFlight{Node: f.task.Node, Count: 1, Since: f.since}

@@ -154,9 +154,7 @@ func (b *builder) tool(t *Tool) {
 	}
 	t.Source = t.declared(fallback)
 	if t.Peer != nil {
-		at.checkName(t.Peer.Graph)
-		at.require(!t.Transform && (t.SourceIntegrity == nil || *t.SourceIntegrity == security.Untrusted), "another graph's answer is untrusted; to believe its labels, declare trust_labels")
-		t.Source = t.Source.Join(security.NewLabel(security.Untrusted, security.Public))
+		at.peer(t)
 	}
 
 	t.Policy.AcceptsUntrusted = t.Policy.AcceptsUntrusted || slices.Contains(b.Security.AllowUntrustedTools, t.Name)
@@ -171,7 +169,7 @@ func (b *builder) tool(t *Tool) {
 		t.Policy.OnViolation = *t.OnViolation
 	}
 
-	t.Idempotent = t.Idempotent || t.Fast || t.Peer != nil
+	t.Idempotent = t.Idempotent || t.Fast || t.Peer != nil && !t.Peer.A2A
 	at.require(t.Idempotent || t.Attempts <= 1, "only an idempotent tool can be tried more than once")
 	t.Attempts, t.Timeout = cmp.Or(t.Attempts, DefaultAttempts), cmp.Or(t.Timeout, DefaultTimeout)
 	if !t.Idempotent {
@@ -182,6 +180,20 @@ func (b *builder) tool(t *Tool) {
 	at.check(err)
 	digest := sha256.Sum256(fmt.Append(declaration, t.Compensate != nil, b.Security.SignedApprovals))
 	t.Version = hex.EncodeToString(digest[:6])
+}
+
+// peer labels the answer of another graph or an A2A agent, which the graph's default never makes trusted.
+func (s site) peer(t *Tool) {
+	vouched := t.SourceIntegrity != nil && *t.SourceIntegrity == security.Trusted
+	if t.Peer.A2A {
+		s.require(!t.Transform, "an A2A agent's answer does not come from its arguments alone, so it is no transform")
+	} else {
+		s.checkName(t.Peer.Graph)
+		s.require(!t.Transform && !vouched, "another graph's answer is untrusted; to believe its labels, declare trust_labels")
+	}
+	if !t.Peer.A2A || !vouched {
+		t.Source = t.Source.Join(security.NewLabel(security.Untrusted, security.Public))
+	}
 }
 
 func (s site) argument(t *Tool, name string) {

@@ -70,9 +70,12 @@ type Tool struct {
 	Version string         `json:"version"`
 }
 
-// A Peer is another graph, reached over HTTP.
+// A Peer is another graph, or an A2A agent, reached over HTTP.
 type Peer struct {
 	Graph string `json:"graph"`
+	// A2A says that it is an agent, and no graph. Remote reaches it.
+	A2A    bool   `json:"a2a,omitempty"`
+	Remote Remote `json:"-"`
 	// URL is where the other graph is served. If it is empty, the worker's Peers say where.
 	URL string `json:"-"`
 }

@@ -78,6 +78,9 @@ type Callee struct {
 	Graph  string `json:"graph"`
 	ID     string `json:"id"`
 	Status Status `json:"status"`
+	// Task is set instead of Graph and ID for an A2A agent's task. It is the row with
+	// the task's id, which the agent chose, and which so stays out of history.
+	Task string `json:"task,omitempty"`
 }
 
 // A Step is one line of a run's progress. Seq counts from 1, without gaps.

@@ -9,6 +9,18 @@ import (
 // LabelsHeader carries [Labels] as JSON, with a call to another graph.
 const LabelsHeader = "Weir-Labels"
 
+// LabelsExtension is the URI of the A2A extension that carries labels, and their key in metadata.
+const LabelsExtension = "https://github.com/weir/weir/a2a/labels/v1"
+
+// Labelled is what [LabelsExtension] says of a task, an artifact or an agent's message.
+type Labelled struct {
+	// Label combines the labels of all that is shown.
+	Label security.Label `json:"label"`
+	// Labels and Withheld are as in an [Answer].
+	Labels   []security.Part `json:"labels,omitempty"`
+	Withheld bool            `json:"withheld,omitempty"`
+}
+
 // Labels is what a calling graph says of its request.
 type Labels struct {
 	Context security.Label `json:"context"`

@@ -1,6 +1,8 @@
-package mcpclient
+// Package oauth gets the access tokens with which Weir calls MCP servers and A2A agents.
+package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,35 +21,49 @@ import (
 	"github.com/weir/weir/internal/engine/spec"
 )
 
-const tokenTimeout = 30 * time.Second
+const (
+	tokenTimeout = 30 * time.Second
+	// MinSecret is the length below which a value, such as "1", is too common to be taken out of a message.
+	MinSecret = 4
+)
 
-// OAuth is a client of the client credentials grant. Its secret goes only to
+// A Client is a client of the client credentials grant. Its secret goes only to
 // TokenURL: nothing that a server says can name another place.
-type OAuth struct {
+type Client struct {
 	TokenURL, ClientID, ClientSecret string
 	Scopes                           []string
 	// Params are sent with the request for a token, as resource or audience may need to be.
 	Params map[string]string
 }
 
-func (o *OAuth) check() error {
+// Check says what o lacks.
+func (o *Client) Check() error {
 	if o.TokenURL == "" || o.ClientID == "" || o.ClientSecret == "" {
 		return errors.New("oauth needs a token_url, a client_id and a client_secret")
 	}
 	return nil
 }
 
-// tokens keeps a server's access token.
-type tokens struct {
+// Tokens keeps a server's access token.
+type Tokens struct {
 	config   clientcredentials.Config
 	client   *http.Client
 	current  atomic.Pointer[oauth2.Token]
 	fetching singleflight.Group
 }
 
-// newTokens returns nil for a server without OAuth.
-func newTokens(c *Config) (*tokens, error) {
-	o := c.OAuth
+// WithoutRedirects returns a copy of a client, which may be nil. A redirect would take credentials and arguments to another address.
+func WithoutRedirects(base *http.Client) *http.Client {
+	client := *cmp.Or(base, &http.Client{})
+	if client.Transport == nil {
+		client.Transport = http.DefaultTransport
+	}
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &client
+}
+
+// NewTokens returns nil if o is nil. It makes no request.
+func NewTokens(o *Client, base *http.Client) (*Tokens, error) {
 	if o == nil {
 		return nil, nil
 	}
@@ -55,7 +71,7 @@ func newTokens(c *Config) (*tokens, error) {
 	if err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()) {
 		return nil, errors.New("its token_url must be like https://host/token, since the secret is sent there; http is only for this machine")
 	}
-	t := &tokens{client: withoutRedirects(c.HTTPClient)}
+	t := &Tokens{client: WithoutRedirects(base)}
 	t.config = clientcredentials.Config{TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret, Scopes: o.Scopes, EndpointParams: url.Values{}}
 	for name, value := range o.Params {
 		t.config.EndpointParams.Set(name, value)
@@ -63,8 +79,8 @@ func newTokens(c *Config) (*tokens, error) {
 	return t, nil
 }
 
-// get returns the value of an Authorization header.
-func (t *tokens) get(ctx context.Context) (string, error) {
+// Get returns the value of an Authorization header. A refusal is a [*spec.NotAttemptedError].
+func (t *Tokens) Get(ctx context.Context) (string, error) {
 	if token := t.current.Load(); token.Valid() {
 		return "Bearer " + token.AccessToken, nil
 	}
@@ -80,7 +96,7 @@ func (t *tokens) get(ctx context.Context) (string, error) {
 var errorCode = regexp.MustCompile(`^(invalid_(request|client|grant|scope|target)|unauthorized_client|unsupported_grant_type|access_denied)$`)
 
 // fetch gives errors that quote nothing of the token endpoint's answer but a standard code.
-func (t *tokens) fetch() (any, error) {
+func (t *Tokens) fetch() (any, error) {
 	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), oauth2.HTTPClient, t.client), tokenTimeout)
 	defer cancel()
 	token, err := t.config.Token(ctx)
@@ -100,17 +116,17 @@ func (t *tokens) fetch() (any, error) {
 	return nil, &spec.NotAttemptedError{Reason: reason + ": check the settings under oauth"}
 }
 
-// discard forgets the token in an Authorization header that the server refused.
-func (t *tokens) discard(authorization string) {
+// Discard forgets the token in an Authorization header that the server refused.
+func (t *Tokens) Discard(authorization string) {
 	if token := t.current.Load(); token != nil && "Bearer "+token.AccessToken == authorization {
 		t.current.CompareAndSwap(token, nil)
 	}
 }
 
-// redact takes the current token out of a message. t may be nil.
-func (t *tokens) redact(message string) string {
+// Redact takes the current token out of a message. t may be nil.
+func (t *Tokens) Redact(message string) string {
 	if t != nil {
-		if token := t.current.Load(); token != nil && len(token.AccessToken) >= minSecret {
+		if token := t.current.Load(); token != nil && len(token.AccessToken) >= MinSecret {
 			return strings.ReplaceAll(message, token.AccessToken, "${token}")
 		}
 	}
