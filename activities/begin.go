@@ -54,6 +54,7 @@ func (w *work) begin(ctx context.Context) wire.Result {
 
 	at := security.Hop{Node: spec.InputRoot}
 	var fields map[string]security.Label
+	begun.Starter = staged.Starter
 	if peer := staged.Peer; peer != nil {
 		begun.Caller, begun.Clearance = peer.Subject, &peer.Clearance
 		if !slices.Contains(g.Security.TrustLabels, peer.Subject) {

@@ -14,20 +14,25 @@ import (
 	"github.com/weir/weir/security/token"
 )
 
-// check runs a tool's check, and puts its answer in prepared. It reports whether
-// the auth service is down, in which case there is none.
-func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage, prepared *wire.Prepared) (down bool) {
+// check runs a tool's check, puts its answer in prepared, and returns whom it asks
+// for. It reports whether the auth service is down, in which case there is no answer.
+func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage, prepared *wire.Prepared) (_ *spec.Approvers, down bool) {
 	tool, label := inv.tool, inv.label
 	if tool.ReadsCalls {
 		label = label.Join(w.earlierCalls(ctx, inv, args, prepared))
 	}
 	verdict, err := guarded(inv.Context(ctx), judgementTimeout, func(ctx context.Context) (spec.Verdict, error) { return tool.Check.Run(ctx, args) })
 	w.fail(ctx.Err()) // A worker that is stopping has not heard the check's answer.
+	if err == nil && verdict.Approvers != nil {
+		if err = verdict.Approvers.Check(); err != nil {
+			verdict.Approvers = nil // It may be made of data, which must stay out of history.
+		}
+	}
 	at := security.Hop{Node: w.Node, Tool: tool.Name}
 	reason := security.Text(verdict.Reason, label.Join(security.Source(w.quotable(ctx, inv), at)))
 	switch prepared.Check = verdict.Answer; {
 	case errors.Is(err, token.ErrUnavailable):
-		return true
+		return nil, true
 	case err != nil:
 		prepared.Check, reason = security.CheckDeny, security.Text("the check failed: "+err.Error(), reason.Taint().Join(untrusted(at)))
 	case !slices.Contains([]security.Verdict{security.CheckAllow, security.CheckAsk, security.CheckAbstain}, verdict.Answer):
@@ -44,7 +49,7 @@ func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage,
 		}
 		prepared.Changed = prepared.Changed || earlier.Check != security.CheckAsk || asked != reason.String()
 	}
-	return false
+	return verdict.Approvers, false
 }
 
 // earlierCalls gives a check the calls of its tool that have been cleared, and

@@ -31,6 +31,8 @@ type Env struct {
 	Peers  map[string]string
 	// Verifier checks the grants of signed approvals.
 	Verifier *token.Verifier
+	// StandInSigner says whom a grant names, for a run in memory, which has no Verifier.
+	StandInSigner func(grant string) token.Caller
 	// Signalled returns, inside an activity, when the run's history first recorded
 	// some text, or the present time if it never did.
 	Signalled func(ctx context.Context, text string) (time.Time, error)
@@ -98,8 +100,8 @@ func (e Env) Check() error {
 			errs = append(errs, fmt.Errorf("it calls the graph %s, so its worker needs credentials and that graph's URL", peer.Graph))
 		}
 	}
-	if e.Graph.Security.SignedApprovals && e.Verifier == nil {
-		errs = append(errs, errors.New("it has signed approvals, so its worker needs the auth service's URL to verify them"))
+	if e.Graph.NeedsGrants() && e.Verifier == nil {
+		errs = append(errs, errors.New("it has signed approvals or names approvers, so its worker needs the auth service's URL to verify them"))
 	}
 	return errors.Join(errs...)
 }

@@ -65,10 +65,13 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	prepared := w.declaration(ctx, inv)
 	prepared.Wait, prepared.Agent = terms, tool.Agent != nil
 	w.keepArguments(ctx, prepared, inv, facts)
+	approvers := tool.Approvers
 	if tool.Check != nil && w.fault == nil {
-		if down := w.check(ctx, inv, data, prepared); down {
+		asked, down := w.check(ctx, inv, data, prepared)
+		if down {
 			return authDown()
 		}
+		approvers = approvers.Join(asked)
 		read = read.Join(prepared.Source) // A check may read what its tool does.
 	}
 	if inv.label.Label().Readers().Named() && len(tool.Audience) > 0 {
@@ -78,7 +81,8 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 		prepared.Fit = w.fitPermits(ctx, tool, data, inv.label, prepared.Audience)
 	}
 	if prepared.Check == security.CheckAsk || w.Label.Label() != (security.Label{}) || len(prepared.Taints) > 0 {
-		prepared.Ask = &wire.Ask{ID: wire.NewID(), Expiry: w.Graph.Security.ApprovalExpiry, Signed: w.Graph.Security.SignedApprovals}
+		signed := w.Graph.Security.SignedApprovals || !approvers.IsZero()
+		prepared.Ask = &wire.Ask{ID: wire.NewID(), Expiry: w.Graph.Security.ApprovalExpiry, Signed: signed, Approvers: approvers}
 	}
 	return wire.Result{Prepared: prepared, Read: read}
 }

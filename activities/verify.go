@@ -15,11 +15,30 @@ import (
 // verify checks a decision's grant, and that its approver is cleared for all that
 // the approval shows. With no verifier it names no approver, and no fault.
 func (w *work) verify(ctx context.Context) wire.Result {
-	if w.Verifier == nil {
+	if w.Verifier == nil && w.StandInSigner == nil {
 		return wire.Result{}
 	}
-	d := w.Verify.Decision
-	decision := token.Decision{Run: w.Verify.ID, Approval: d.ID, Approve: *d.Approve}
+	approver, err := w.signer(ctx, w.Verify.Decision)
+	if errors.Is(err, token.ErrUnavailable) {
+		w.fail(err)
+	}
+	if err != nil {
+		return failure(wire.Refused, "the grant is not valid for this decision")
+	}
+	r := wire.Result{Approver: approver.Subject}
+	if !security.Cleared(approver.Clearance, w.Label.Label()) {
+		r = failure(wire.Refused, "it needs clearance for %s data", w.Label.Label().Confidentiality())
+	}
+	r.Signer = &wire.Signer{Subject: approver.Subject, Name: approver.Name, Roles: approver.Roles}
+	return r
+}
+
+// signer returns whom a decision's grant names.
+func (w *work) signer(ctx context.Context, d wire.Decision) (token.Caller, error) {
+	if w.Verifier == nil {
+		return w.StandInSigner(d.Grant), nil
+	}
+	decision := token.Decision{Run: w.Verify.ID, Approval: d.ID, Approve: *d.Approve, Graph: w.Graph.Name}
 	approver, err := w.Verifier.VerifyGrant(ctx, d.Grant, decision)
 	if errors.Is(err, jwt.ErrTokenExpired) && w.Signalled != nil {
 		// It may have come in time, and then have waited for a worker.
@@ -28,14 +47,5 @@ func (w *work) verify(ctx context.Context) wire.Result {
 		w.fail(err)
 		approver, err = w.Verifier.VerifyGrantAt(ctx, d.Grant, decision, at)
 	}
-	if errors.Is(err, token.ErrUnavailable) {
-		w.fail(err)
-	}
-	if err != nil {
-		return failure(wire.Refused, "the grant is not valid for this decision")
-	}
-	if !security.Cleared(approver.Clearance, w.Label.Label()) {
-		return failure(wire.Refused, "the approver is not cleared for this call")
-	}
-	return wire.Result{Approver: approver.Subject}
+	return approver, err
 }

@@ -37,6 +37,14 @@ type Approval struct {
 	Expires  time.Time `json:"expires"`
 	// Signed says that a decision needs a grant.
 	Signed bool `json:"signed"`
+	// Approvers says in words who may decide, if not anyone. They need all of Roles, and Needs of them must say yes.
+	Approvers string   `json:"approvers,omitempty"`
+	Roles     []string `json:"roles,omitempty"`
+	Needs     int      `json:"needs,omitempty"`
+	// ApprovedBy lists who has said yes, if it needs several.
+	ApprovedBy []Decider `json:"approved_by,omitempty"`
+	// Refusals are the latest decisions that were not taken. The audit log has all.
+	Refusals []Refusal `json:"refusals,omitempty"`
 	// Status is pending, approved, denied, expired or withdrawn.
 	Status string `json:"status"`
 	Decider
@@ -44,6 +52,13 @@ type Approval struct {
 	Decided time.Time `json:"decided,omitzero"`
 	// Forgotten says that some of its content has been erased. An argument that is in Labels but not in Arguments has.
 	Forgotten bool `json:"forgotten,omitempty"`
+}
+
+// A Refusal is a decision that a run did not take.
+type Refusal struct {
+	Decider
+	Why  string    `json:"why"`
+	Time time.Time `json:"time"`
 }
 
 // A Violation is a rule that a call breaks, and the way that its data took.
@@ -128,6 +143,13 @@ func (c *Client) resolveApproval(ctx context.Context, row store.Keyed[wire.Appro
 		Arguments: map[string]json.RawMessage{}, Labels: map[string]security.Label{}, Violations: []Violation{},
 		Asked: r.Asked, Expires: r.Expires, Signed: r.Signed, Status: string(r.Status), Decider: Decider(r.Decider),
 	}
+	a.Approvers, a.Roles, a.Needs = r.Who(), r.Approvers.Roles, r.Needs
+	for _, v := range r.Votes {
+		a.ApprovedBy = append(a.ApprovedBy, Decider(v.Decider))
+	}
+	for _, refusal := range r.Refusals {
+		a.Refusals = append(a.Refusals, Refusal{Decider(refusal.Decider), refusal.Why, refusal.Time})
+	}
 	for name, h := range r.Arguments {
 		if v := values.get(h); !v.IsNull() {
 			a.Arguments[name], a.Labels[name] = v.JSON(), h.Label()
@@ -177,8 +199,9 @@ func Reason(text string) DecideOption { return func(d *wire.Decision) { d.Reason
 func Grant(grant string) DecideOption { return func(d *wire.Decision) { d.Grant = grant } }
 
 // Approve lets a waiting call run, once. It returns nil only when the run has
-// confirmed that this decision is the one that holds; otherwise the error is
-// [ErrAlreadyDecided], [ErrExpired], [ErrGrant], [ErrUnconfirmed] or [ErrNotFound].
+// confirmed that this decision counts; a call that needs more people then still
+// waits. Otherwise the error is [ErrAlreadyDecided], [ErrExpired], [ErrGrant],
+// [ErrNotApprover], [ErrUnconfirmed] or [ErrNotFound].
 func (c *Client) Approve(ctx context.Context, id string, options ...DecideOption) error {
 	return c.decide(ctx, id, true, options)
 }
@@ -203,7 +226,7 @@ func (c *Client) decide(ctx context.Context, id string, approve bool, options []
 	if done, err := outcome(row.Doc, d); done {
 		return err
 	}
-	if row.Doc.Signed && d.Grant == "" {
+	if row.Doc.Signed && d.Grant == "" && row.Doc.Approvers.IsZero() { // Under a rule, the run records each refusal.
 		return fmt.Errorf("%w: %s accepts only signed approvals, so decide as an approver who is known to the auth service", ErrGrant, row.Doc.Graph)
 	}
 	if d.Reason != "" {
@@ -230,9 +253,14 @@ func (c *Client) decide(ctx context.Context, id string, approve bool, options []
 
 // outcome reports whether the fate of the decision d is known, and if it did not hold, why.
 func outcome(a wire.Approval, d wire.Decision) (bool, error) {
+	refused := slices.IndexFunc(a.Refusals, func(r wire.Refusal) bool { return r.Receipt == d.Receipt })
 	switch {
-	case a.Receipt == d.Receipt:
+	case a.Receipt == d.Receipt || slices.ContainsFunc(a.Votes, func(v wire.Vote) bool { return v.Receipt == d.Receipt }):
 		return true, nil
+	case refused >= 0 && a.Refusals[refused].Verified && !a.Approvers.IsZero():
+		return true, fmt.Errorf("%w: %s is refused, since %s", ErrNotApprover, a.Refusals[refused].By, a.Refusals[refused].Why)
+	case refused >= 0 && !a.Approvers.IsZero():
+		return true, fmt.Errorf("%w: %s; the call is for %s", ErrGrant, a.Refusals[refused].Why, a.Who())
 	case a.Status == wire.Expired:
 		return true, fmt.Errorf("%w, at %s", ErrExpired, a.Expires.Format(time.RFC3339))
 	case a.Status == wire.Withdrawn:

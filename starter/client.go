@@ -33,6 +33,7 @@ var (
 	ErrExpired        = errors.New("the approval has expired")
 	ErrAlreadyDecided = errors.New("the approval was already decided")
 	ErrGrant          = errors.New("the decision has no valid grant")
+	ErrNotApprover    = errors.New("this approver may not make this decision")
 	ErrUnconfirmed    = errors.New("the signal was sent, but no worker has taken it yet")
 	ErrState          = errors.New("not possible now")
 )

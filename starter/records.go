@@ -87,8 +87,11 @@ type AuditRecord struct {
 	Check      security.Verdict     `json:"check,omitempty"`
 	// Outcome is allowed, waived, permitted, blocked, approved, denied, expired or dry_run. It is
 	// withdrawn if the run ended while the call waited, and invalid if the call did not reach the gate.
+	// A decision that left the call waiting is approved_in_part or decision_refused.
 	// What a person did to the run is resumed, marked_done, marked_failed or cancelled.
 	Outcome string `json:"outcome"`
+	// Why says why a decision was refused.
+	Why string `json:"why,omitempty"`
 	// Permit is the name of the [Permit] that let the call run, if its outcome is permitted.
 	Permit string `json:"permit,omitempty"`
 	Decider
@@ -130,7 +133,7 @@ func (c *Client) Audit(ctx context.Context, id string, since time.Time) ([]Audit
 		record := AuditRecord{
 			Run: r.ID, Key: row.Key, Graph: r.Graph, Caller: r.Caller, Seq: a.Seq, Time: a.Time, Node: a.Node, Tool: a.Tool, Call: a.Call, Policy: a.Policy,
 			Context: a.Context, Label: a.Label, Violations: append([]security.Violation{}, a.Violations...), Check: a.Check,
-			Outcome: string(a.Outcome), Permit: a.Permit, Decider: Decider(a.Decider), Arguments: map[string]json.RawMessage{},
+			Outcome: string(a.Outcome), Why: a.Why, Permit: a.Permit, Decider: Decider(a.Decider), Arguments: map[string]json.RawMessage{},
 		}
 		for name, h := range a.Arguments {
 			record.Arguments[name] = h.Value.JSON()

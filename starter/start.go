@@ -29,6 +29,9 @@ func ID(id string) StartOption { return func(s *wire.Start) { s.ID = id } }
 // TaskQueue starts a run on the given queue, instead of the one where the graph was last hosted.
 func TaskQueue(name string) StartOption { return func(s *wire.Start) { s.Queue = name } }
 
+// StartedBy names who starts a run, for [graph.NotStarter]: the subject of a token that you have verified.
+func StartedBy(subject string) StartOption { return func(s *wire.Start) { s.Starter = subject } }
+
 // A Handle is a run whose result is an Out.
 type Handle[Out any] struct {
 	// ID is the run's id, which is also its workflow id.
@@ -111,7 +114,7 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	if _, err := temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); down(err) {
 		return "", fmt.Errorf("start %s: %w", id, err)
 	}
-	blob := &store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer, Thread: thread}, FileDigest: start.FileDigest}
+	blob := &store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer, Starter: start.Starter, Thread: thread}, FileDigest: start.FileDigest}
 	if thread != nil {
 		blob.Input, blob.Message = nil, blob.Input
 	}

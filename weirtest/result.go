@@ -2,7 +2,6 @@ package weirtest
 
 import (
 	"encoding/json"
-	"slices"
 	"testing"
 	"time"
 
@@ -36,6 +35,7 @@ type Result[Out any] struct {
 	graph   *spec.Graph
 	store   *store.Store
 	run     *inproc.Run
+	starter string
 	audited bool
 	ran     map[string]bool // By call id, so that retries count once.
 	// decisions is the audit log, also of a graph that keeps none.
@@ -53,6 +53,8 @@ type ToolCall struct {
 	Label security.Label
 	// Violations are what a pending call waits on. For one that ran, see the audit log.
 	Violations []security.Violation
+	// Approvers says who must approve a pending call, as in "two people with the role finance". Empty means anyone.
+	Approvers string
 }
 
 // A Record is one decision about one call.
@@ -65,7 +67,7 @@ type Record struct {
 	Outcome string
 }
 
-// Approve approves the oldest pending call of a tool, and goes on with the run.
+// Approve approves the oldest pending call of a tool, as whoever may, and goes on with the run.
 func (r *Result[Out]) Approve(tool string) *Result[Out] {
 	r.t.Helper()
 	return r.decide(tool, true, "")
@@ -106,18 +108,10 @@ func (r *Result[Out]) Cancel() *Result[Out] {
 	return r.settle()
 }
 
-func (r *Result[Out]) decide(tool string, approve bool, reason string) *Result[Out] {
-	r.t.Helper()
-	pending := r.run.Approvals()
-	i := slices.IndexFunc(pending, func(a wire.Approval) bool { return a.Tool == tool })
-	if i < 0 {
-		r.t.Fatalf("no call of %s waits for a person\n%s", tool, r)
-	}
-	r.run.Decide(wire.Decision{ID: pending[i].ID, Approve: &approve, By: r.t.Name(), Reason: reason})
-	return r.settle()
-}
-
 func (r *Result[Out]) observe(task wire.Task, result wire.Result) {
+	if result.Begun != nil {
+		result.Begun.Starter = r.starter
+	}
 	c := task.Call
 	if c == nil || c.Undo != nil || r.ran[c.ID] || result.Failure != nil && result.Failure.Kind == wire.NotAttempted {
 		return
@@ -146,7 +140,7 @@ func (r *Result[Out]) settle() *Result[Out] {
 		r.Error = r.describe(run.Stalls[0].Failure)
 	}
 	for _, a := range r.run.Approvals() {
-		call := ToolCall{Node: a.Node, Tool: a.Tool, Arguments: r.arguments(a.Arguments), Label: a.Label}
+		call := ToolCall{Node: a.Node, Tool: a.Tool, Arguments: r.arguments(a.Arguments), Label: a.Label, Approvers: a.Who()}
 		for _, v := range a.Violations {
 			call.Violations = append(call.Violations, v.Violation)
 		}

@@ -51,7 +51,7 @@ func memoryStore(t testing.TB) *store.Store {
 // play starts a run, alone or as the next message of the store's one thread.
 func play[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Model, s *store.Store, inThread bool, options []Option) *Result[Out] {
 	t.Helper()
-	r := &Result[Out]{t: t, store: s, audited: spec.Of(g).Security.AuditLog}
+	r := &Result[Out]{t: t, store: s, starter: starterIn(options), audited: spec.Of(g).Security.AuditLog}
 	data, err := json.Marshal(input)
 	r.must(err)
 	r.graph, err = double(spec.Of(g), func(n *spec.Node, quarantined bool) *spec.Model {
@@ -71,7 +71,7 @@ func play[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Mo
 			t.Fatalf("weirtest: %s is another graph: give Run a Stub for it", name)
 		}
 	}
-	if env := (activities.Env{Graph: r.graph, Store: s}); inThread {
+	if env := (activities.Env{Graph: r.graph, Store: s, StandInSigner: signerOf}); inThread {
 		r.run, err = inproc.Send(t.Context(), env, wire.Staged{Value: data, Thread: &wire.Address{Name: "test"}})
 		r.must(err)
 	} else {
@@ -121,8 +121,9 @@ func doubleAgent(n *spec.Node, model func(n *spec.Node, quarantined bool) *spec.
 
 // An Option changes how [Run] runs a graph.
 type Option struct {
-	apply  func(*spec.Graph) error
-	permit *permit.Permit
+	apply   func(*spec.Graph) error
+	permit  *permit.Permit
+	starter string
 }
 
 // Stub has fn stand in for a tool, a peer graph or an A2A agent, whose declarations

@@ -54,6 +54,9 @@ func details(r wire.Run, approvals []wire.Approval) string {
 		if a.Reason != nil || len(a.Violations) == 0 {
 			b.WriteString("- Its check asks for a person.\n")
 		}
+		if who := a.Who(); who != "" {
+			fmt.Fprintf(&b, "- It is for %s. Approved so far by %d of %d.\n", markdown(who), len(a.Votes), a.Needs)
+		}
 		if a.Signed {
 			fmt.Fprintf(&b, "\nIt needs a signed decision: use the inbox, or `weir approve %s`.\n", a.ID)
 			continue

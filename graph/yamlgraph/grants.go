@@ -7,8 +7,22 @@ import (
 	"github.com/weir/weir/security"
 )
 
-// grants gives built what t declares about permits, readers and facts.
+type approvers struct {
+	Role       *string `json:"role,omitempty" jsonschema:"Only those with this role."`
+	NotStarter bool    `json:"not_starter,omitempty" jsonschema:"Never whoever started the run."`
+	TwoPeople  bool    `json:"two_people,omitempty" jsonschema:"Two different people must approve."`
+}
+
+// grants gives built what t declares about permits, approvers, readers and facts.
 func (b *builder) grants(at string, built *spec.Tool, t tool) {
+	if a := t.Approvers; a != nil {
+		if built.Approvers = (spec.Approvers{NotStarter: a.NotStarter, TwoPeople: a.TwoPeople}); a.Role != nil {
+			built.Approvers.Roles = []string{*a.Role}
+		}
+		if built.Approvers.IsZero() && !b.faulty(at) {
+			b.at(join(at, "approvers"), "it would let anyone decide; give role, not_starter or two_people")
+		}
+	}
 	built.Choices, built.Readers = b.pathList(join(at, "choices"), t.Choices), b.readers(at, t.Readers, t.Labels)
 	built.Audience, built.Policy.AnyReaders = t.Audience, t.AnyReaders
 	built.Facts, built.MaxCalls = b.selectors(join(at, "facts"), t.Facts, b.roots), t.MaxCalls

@@ -117,7 +117,8 @@ func unasked(why string) decision { return decision{by: unattended, note: why, a
 // answer sends a decision. That another came first is no failure.
 func (f *follower) answer(ctx context.Context, approval starter.Approval, d decision) error {
 	err := decide(ctx, f.client, approval, d)
-	if errors.Is(err, starter.ErrAlreadyDecided) || errors.Is(err, starter.ErrExpired) || errors.Is(err, starter.ErrUnconfirmed) {
+	leftToOthers := errors.Is(err, starter.ErrNotApprover) && !d.automatic
+	if leftToOthers || errors.Is(err, starter.ErrAlreadyDecided) || errors.Is(err, starter.ErrExpired) || errors.Is(err, starter.ErrUnconfirmed) {
 		f.log.line("Your answer has not applied: %s.", err)
 		err = nil
 	}
@@ -131,6 +132,8 @@ func (f *follower) answer(ctx context.Context, approval starter.Approval, d deci
 // decided says what became of an approval.
 func decided(a starter.Approval) string {
 	switch {
+	case a.Status == string(wire.Pending) && len(a.ApprovedBy) > 0:
+		return fmt.Sprintf("Approval %s of %s: approved by %d of the %d people that it needs.", a.ID, a.Tool, len(a.ApprovedBy), a.Needs)
 	case a.By == "":
 		return fmt.Sprintf("Approval %s of %s: %s.", a.ID, a.Tool, a.Status)
 	case a.Verified:

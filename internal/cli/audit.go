@@ -73,6 +73,9 @@ func (a *app) auditTable(records []starter.AuditRecord) {
 		if r.Permit != "" {
 			outcome += " (" + r.Permit + ")"
 		}
+		if r.Why != "" {
+			outcome += " (" + r.Why + ")"
+		}
 		by := r.By
 		if by != "" && !r.Verified {
 			by = "(unverified) " + by

@@ -136,7 +136,7 @@ func (c *authCommands) revoke() *cobra.Command {
 }
 
 func (c *authCommands) addClient() *cobra.Command {
-	var scopes []string
+	var scopes, roles []string
 	var clearance string
 	cmd := &cobra.Command{
 		Use: "add NAME --scope SCOPE...", Args: cobra.ExactArgs(1),
@@ -144,7 +144,7 @@ func (c *authCommands) addClient() *cobra.Command {
 		Example: `  weir auth client add shop --scope booking:invoke --clearance user_identity
   weir auth client add on-call --scope approvals:decide --clearance user_identity`,
 		RunE: c.inFolder(func(_ *cobra.Command, folder *authserver.Folder, args []string) error {
-			client := authserver.Client{ID: args[0], Scopes: strings.Fields(strings.Join(scopes, " "))}
+			client := authserver.Client{ID: args[0], Roles: roles, Scopes: strings.Fields(strings.Join(scopes, " "))}
 			if len(client.Scopes) == 0 {
 				return usagef("give at least one --scope, such as search:invoke or approvals:decide")
 			}
@@ -165,6 +165,7 @@ func (c *authCommands) addClient() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "a `SCOPE` that it may ask for; repeat it for more")
+	cmd.Flags().StringSliceVar(&roles, "role", nil, "a `ROLE` in which it may decide; repeat it for more")
 	cmd.Flags().StringVar(&clearance, "clearance", "public", "the highest `LEVEL` that it may read: public, private or user_identity")
 	return cmd
 }
@@ -186,9 +187,9 @@ func (c *authCommands) listClients() *cobra.Command {
 					if client.Revoked {
 						status = "revoked"
 					}
-					rows = append(rows, []string{client.ID, status, fmt.Sprint(client.Clearance), strings.Join(client.Scopes, " ")})
+					rows = append(rows, []string{client.ID, status, fmt.Sprint(client.Clearance), strings.Join(client.Scopes, " "), strings.Join(client.Roles, " ")})
 				}
-				c.out.table([]string{"CLIENT", "STATUS", "CLEARANCE", "SCOPES"}, rows)
+				c.out.table([]string{"CLIENT", "STATUS", "CLEARANCE", "SCOPES", "ROLES"}, rows)
 			})
 		}),
 	}

@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/user"
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/app/devstack"
 	"github.com/weir/weir/internal/engine/wire"
-	"github.com/weir/weir/internal/local"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 )
@@ -129,31 +126,6 @@ func decide(ctx context.Context, c *starter.Client, approval starter.Approval, d
 		return c.Approve(ctx, approval.ID, options...)
 	}
 	return c.Deny(ctx, approval.ID, append(options, starter.Reason(d.reason))...)
-}
-
-// approver returns the client that the environment names or, if one is required, weir dev's. It may be nil.
-func approver(required bool) (*token.Source, error) {
-	id := os.Getenv("WEIR_CLIENT_ID")
-	secret, err := local.Setting("WEIR_CLIENT_SECRET")
-	if err != nil {
-		return nil, usageError{err}
-	}
-	at, _ := endpoints()
-	address, err := authURL()
-	if err != nil {
-		return nil, err
-	}
-	switch {
-	case id == "" && secret == "" && !required:
-		return nil, nil
-	case id == "" && secret == "" && at.Auth != "":
-		return devstack.Approver(local.FromEnv(), at.Auth)
-	case id == "" || secret == "":
-		return nil, usagef("a signed decision needs both WEIR_CLIENT_ID and WEIR_CLIENT_SECRET (or WEIR_CLIENT_SECRET_FILE), of a client with the scope %s", token.ScopeDecide)
-	case address == "":
-		return nil, usagef("set WEIR_AUTH_URL to the auth service that knows the client %s", id)
-	}
-	return token.NewSource(token.Credentials{AuthURL: address, ClientID: id, ClientSecret: secret}), nil
 }
 
 func username() string {

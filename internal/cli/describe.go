@@ -46,6 +46,12 @@ func (p *printer) approval(a starter.Approval) error {
 	if a.Reason != "" {
 		p.line("    %s: %s", p.paint(red, "the tool's check"), a.Reason)
 	}
+	if a.Approvers != "" {
+		p.line("  Who decides\n    %s", a.Approvers)
+	}
+	for _, by := range a.ApprovedBy {
+		p.line("    approved so far by %s", by.By)
+	}
 	if len(a.Findings) > 0 {
 		p.line("  Suspicious text on the way here")
 	}
@@ -64,7 +70,7 @@ func (p *printer) howToDecide(a starter.Approval, at local.Endpoints) error {
 	p.line("  To approve   %s", shell("weir", "approve", a.ID))
 	p.line("  To deny      %s", shell("weir", "deny", a.ID))
 	if a.Signed {
-		p.line("  This graph takes only signed decisions, so a plain Temporal signal has no effect.")
+		p.line("  It takes only signed decisions, so a plain Temporal signal has no effect.")
 		return nil
 	}
 	input, err := encode(wire.Decision{ID: a.ID, Approve: new(true), By: username()}, "")

@@ -85,7 +85,7 @@ func (r *request) start(ctx context.Context, c *starter.Client) (string, error) 
 	if err := sameVersion(ctx, c, r.loaded); err != nil {
 		return "", err
 	}
-	id, err := c.StartJSON(ctx, r.graph, r.input, starter.ID(r.id), func(s *wire.Start) {
+	id, err := c.StartJSON(ctx, r.graph, r.input, starter.ID(r.id), starter.StartedBy(starterName(ctx)), func(s *wire.Start) {
 		if r.thread != "" {
 			s.Thread, s.Busy = &r.thread, starter.Busy(r.busy)
 		}

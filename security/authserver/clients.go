@@ -16,6 +16,7 @@ const maxScopes = 64
 var (
 	namePattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]{0,127}$`)
 	scopePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._:/-]{0,127}$`)
+	rolePattern  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
 	idPattern    = regexp.MustCompile(`^[A-Z2-7]{26,64}$`)
 )
 
@@ -28,6 +29,8 @@ type Client struct {
 	// Clearance is the most confidential data that the client may read. Zero
 	// means public.
 	Clearance security.Confidentiality `json:"clearance"`
+	// Roles are those in which the client may decide approvals.
+	Roles []string `json:"roles,omitempty"`
 	// Revoked is set by [Folder.Clients], and ignored everywhere else.
 	Revoked bool `json:"revoked"`
 }
@@ -44,16 +47,26 @@ func (c Client) check() error {
 	if !namePattern.MatchString(c.ID) {
 		return fmt.Errorf("%w client name %.40q: use up to 128 ASCII letters, digits and ._@+- and start with a letter or digit", ErrInvalid, c.ID)
 	}
-	if len(c.Scopes) > maxScopes {
-		return fmt.Errorf("%w client %q: it has %d scopes, and the limit is %d", ErrInvalid, c.ID, len(c.Scopes), maxScopes)
+	return checkAccess(c.Scopes, c.Roles, c.Clearance)
+}
+
+// checkAccess validates what a client or a group is given.
+func checkAccess(scopes, roles []string, clearance security.Confidentiality) error {
+	if max(len(scopes), len(roles)) > maxScopes {
+		return fmt.Errorf("%w list of %d scopes and %d roles: the limit is %d of each", ErrInvalid, len(scopes), len(roles), maxScopes)
 	}
-	for _, scope := range c.Scopes {
+	for _, role := range roles {
+		if !rolePattern.MatchString(role) {
+			return fmt.Errorf("%w role %.40q: use a letter followed by at most 63 letters, digits, _ or -", ErrInvalid, role)
+		}
+	}
+	for _, scope := range scopes {
 		if !scopePattern.MatchString(scope) {
 			return fmt.Errorf("%w scope %.40q: give each scope by itself, in up to 128 ASCII letters, digits and ._:/- such as search:invoke", ErrInvalid, scope)
 		}
 	}
-	if c.Clearance > security.UserIdentity {
-		return fmt.Errorf("%w clearance %v", ErrInvalid, c.Clearance)
+	if clearance > security.UserIdentity {
+		return fmt.Errorf("%w clearance %v", ErrInvalid, clearance)
 	}
 	return nil
 }
@@ -149,7 +162,7 @@ func (f *Folder) Clients() ([]Client, error) {
 	clients := make([]Client, 0, len(s.Clients))
 	for _, id := range slices.Sorted(maps.Keys(s.Clients)) {
 		c := s.Clients[id].Client
-		c.Scopes = slices.Clone(c.Scopes)
+		c.Scopes, c.Roles = slices.Clone(c.Scopes), slices.Clone(c.Roles)
 		clients = append(clients, c)
 	}
 	return clients, nil

@@ -22,7 +22,7 @@ const (
 )
 
 func (h *handler) issueGrant(w http.ResponseWriter, c *call) error {
-	approver, err := h.approver(c)
+	approver, audience, err := h.approver(c)
 	if err != nil {
 		return err
 	}
@@ -30,14 +30,19 @@ func (h *handler) issueGrant(w http.ResponseWriter, c *call) error {
 		Run      string `json:"run"`
 		Approval string `json:"approval"`
 		Approve  *bool  `json:"approve"`
+		Graph    string `json:"graph"`
 	}
 	if err := decodeJSON(c.body, &req); err != nil {
 		return err
 	}
-	if req.Run == "" || req.Approval == "" || req.Approve == nil || max(len(req.Run), len(req.Approval)) > maxIDBytes {
+	if req.Run == "" || req.Approval == "" || req.Approve == nil || max(len(req.Run), len(req.Approval), len(req.Graph)) > maxIDBytes {
 		return badRequest("give run and approval, each of up to %d bytes, and approve as true or false", maxIDBytes)
 	}
-	d := token.Decision{Run: req.Run, Approval: req.Approval, Approve: *req.Approve}
+	// A graph that is sent a token can trade it only for grants that no other graph accepts.
+	if !slices.ContainsFunc(audience, func(a string) bool { return a == h.Issuer || a == token.PlatformAudience || a == req.Graph && a != "" }) {
+		return invalidToken("the token's audience is neither this service nor the graph that the request names")
+	}
+	d := token.Decision{Run: req.Run, Approval: req.Approval, Approve: *req.Approve, Graph: req.Graph}
 	raw, jti, err := h.sign(c.state, grantType, approver, jwt.MapClaims{"aud": grantAudience, "decision": d})
 	if err != nil {
 		return err
@@ -52,14 +57,14 @@ func (h *handler) issueGrant(w http.ResponseWriter, c *call) error {
 
 // approver checks the request's bearer token. Unlike a token.Verifier it reads
 // the folder, so a revocation or a lost scope counts at once.
-func (h *handler) approver(c *call) (clientRecord, error) {
+func (h *handler) approver(c *call) (_ clientRecord, audience []string, _ error) {
 	keys, err := h.publicKeys(c.state)
 	if err != nil {
-		return clientRecord{}, err
+		return clientRecord{}, nil, err
 	}
 	raw, err := request.BearerExtractor{}.ExtractToken(c.Request)
 	if err != nil {
-		return clientRecord{}, invalidToken("send an access token in the header Authorization: Bearer TOKEN")
+		return clientRecord{}, nil, invalidToken("send an access token in the header Authorization: Bearer TOKEN")
 	}
 	var claims struct {
 		jwt.RegisteredClaims
@@ -76,20 +81,19 @@ func (h *handler) approver(c *call) (clientRecord, error) {
 		jwt.WithValidMethods([]string{jwt.SigningMethodRS256.Alg()}),
 		jwt.WithStrictDecoding(),
 		jwt.WithIssuer(h.Issuer),
-		jwt.WithAudience(h.Issuer, token.PlatformAudience),
 		jwt.WithExpirationRequired(),
 	)
 	if err != nil {
-		return clientRecord{}, invalidToken(fmt.Sprintf("%.300s", err))
+		return clientRecord{}, nil, invalidToken(fmt.Sprintf("%.300s", err))
 	}
 	client, known := c.state.Clients[claims.Subject]
 	if _, revoked := c.state.Revoked[claims.ID]; revoked || !known || client.Revoked || client.Registration != claims.Registration {
-		return clientRecord{}, invalidToken("the token or its client has been revoked")
+		return clientRecord{}, nil, invalidToken("the token or its client has been revoked")
 	}
 	if !slices.Contains(strings.Fields(claims.Scope), token.ScopeDecide) || !slices.Contains(client.Scopes, token.ScopeDecide) {
-		return clientRecord{}, &refusal{http.StatusForbidden, "insufficient_scope", "a grant needs the scope " + token.ScopeDecide}
+		return clientRecord{}, nil, &refusal{http.StatusForbidden, "insufficient_scope", "a grant needs the scope " + token.ScopeDecide}
 	}
-	return client, nil
+	return client, claims.Audience, nil
 }
 
 func invalidToken(detail string) error {

@@ -177,6 +177,9 @@ func (h *handler) sign(s *state, typ string, client clientRecord, claims jwt.Map
 	claims["iss"], claims["sub"], claims["jti"] = h.Issuer, client.ID, jti
 	claims["iat"], claims["exp"] = now.Unix(), now.Add(h.TokenLifetime).Unix()
 	claims["clearance"], claims["reg"] = client.Clearance, client.Registration
+	if len(client.Roles) > 0 {
+		claims["roles"] = client.Roles
+	}
 	t := jwt.NewWithClaims(jwt.SigningMethodRS256, claims)
 	t.Header["typ"], t.Header["kid"] = typ, record.ID
 	raw, err = t.SignedString(key)

@@ -25,6 +25,8 @@ type Decision struct {
 	Run      string `json:"run"`
 	Approval string `json:"approval"`
 	Approve  bool   `json:"approve"`
+	// Graph, if it is set, is the only graph whose workers accept the grant.
+	Graph string `json:"graph,omitempty"`
 }
 
 // Grant returns the auth service's signed statement that this client made the
@@ -34,6 +36,19 @@ func (s *Source) Grant(ctx context.Context, d Decision) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// The token names no callee because the auth service's name is not known
+	// here. It goes nowhere else.
+	return requestGrant(ctx, s.Client("", ScopeDecide), base, "", d)
+}
+
+// Grant is [Source.Grant] for a service that decides on behalf of its caller, with
+// the caller's access token. If that token is for one graph, d.Graph must name it.
+func (v *Verifier) Grant(ctx context.Context, accessToken string, d Decision) (string, error) {
+	return requestGrant(ctx, v.cache.client, v.cache.base, accessToken, d)
+}
+
+// requestGrant sends accessToken, unless the client has its own.
+func requestGrant(ctx context.Context, client *http.Client, base, accessToken string, d Decision) (string, error) {
 	body, err := json.Marshal(d)
 	if err != nil {
 		return "", err
@@ -45,9 +60,10 @@ func (s *Source) Grant(ctx context.Context, d Decision) (string, error) {
 		return "", err
 	}
 	req.Header.Set("Content-Type", "application/json")
-	// The token names no callee because the auth service's name is not known
-	// here. It goes nowhere else.
-	resp, err := s.Client("", ScopeDecide).Do(req)
+	if accessToken != "" {
+		req.Header.Set("Authorization", "Bearer "+accessToken)
+	}
+	resp, err := client.Do(req)
 	if errors.Is(err, errRefused) || errors.Is(err, ErrUnavailable) {
 		return "", errors.Unwrap(err) // It is about the access token, not about this URL.
 	} else if err != nil {
@@ -82,6 +98,9 @@ func (v *Verifier) VerifyGrantAt(ctx context.Context, raw string, d Decision, at
 	c, err := v.verify(ctx, raw, grantType, at, grantAudience)
 	if err != nil {
 		return Caller{}, err
+	}
+	if c.Decision != nil && c.Decision.Graph == "" {
+		d.Graph = ""
 	}
 	if c.Decision == nil || *c.Decision != d {
 		return Caller{}, errors.New("the grant is for another run, approval or decision")

@@ -39,10 +39,15 @@ type VerifierConfig struct {
 	Logger *slog.Logger
 }
 
-// A Caller is the client that a valid token was issued to.
+// A Caller is the client or the person that a valid token was issued to.
 type Caller struct {
-	// Subject is the client's name.
+	// Subject is the client's name or, for a person who signed in, "user:" and
+	// their id at the identity provider. No client's name has a colon.
 	Subject string
+	// Name is a person's email address or name. It is to be shown, and identifies nobody.
+	Name string
+	// Roles are those in which the caller may decide approvals.
+	Roles []string
 	// Scopes are those of this token, which may be fewer than the client has.
 	Scopes []string
 	// Clearance is the most confidential data that the client may read.
@@ -131,6 +136,8 @@ func compact(raw string) bool {
 
 type claims struct {
 	jwt.RegisteredClaims
+	Name      string                   `json:"name"`
+	Roles     []string                 `json:"roles"`
 	Scope     string                   `json:"scope"`
 	Clearance security.Confidentiality `json:"clearance"`
 	// Registration is the ID by which all of a client's tokens are revoked.
@@ -150,5 +157,5 @@ func (c *claims) Validate() error {
 }
 
 func (c *claims) caller() Caller {
-	return Caller{c.Subject, strings.Fields(c.Scope), c.Clearance, c.ID, c.ExpiresAt.Time}
+	return Caller{c.Subject, c.Name, c.Roles, strings.Fields(c.Scope), c.Clearance, c.ID, c.ExpiresAt.Time}
 }

@@ -41,6 +41,9 @@ type Sink struct {
 	Checked bool `json:"checked,omitempty"`
 	// MaxCalls, unless it is zero, is the number of calls after which a run's others are blocked.
 	MaxCalls int `json:"max_calls,omitempty"`
+	// Approvers says who may decide a held call. CheckRoles are those that a check in CEL can ask for.
+	Approvers  spec.Approvers `json:"approvers,omitzero"`
+	CheckRoles []string       `json:"check_roles,omitempty"`
 	Prediction
 	Paths []Path `json:"paths"`
 	// UnderPermit lists what untrusted data can still choose in a call that a permit lets run.
@@ -131,13 +134,13 @@ func Check(g *spec.Graph) Report {
 			"the error path of a node that reaches one of the run's limits, which the whole run's data may have decided",
 		},
 	}
-	r.Warnings, r.Acknowledged = warnings(g)
 	for _, n := range g.Nodes {
 		r.Sinks = append(r.Sinks, f.sinks(f.nodes[n.Name])...)
 	}
 	for _, n := range f.inner {
 		r.Sinks = append(r.Sinks, f.sinks(n)...)
 	}
+	r.Warnings, r.Acknowledged = warnings(g, r.Sinks)
 	return r
 }
 
@@ -168,6 +171,9 @@ func (f *flow) toolSink(n *node, t *spec.Tool) Sink {
 	g := f.toolGate(n, t)
 	s := g.sink()
 	s.MaxCalls, s.Advice = t.MaxCalls, g.advise(t, s.Violations)
+	if s.Approvers = t.Approvers; t.Check != nil {
+		s.CheckRoles = t.Check.Roles
+	}
 	if g.mayPermit(notCaller) {
 		s.UnderPermit = f.underPermit(n, t)
 	}

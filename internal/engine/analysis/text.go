@@ -131,6 +131,7 @@ func (s Sink) heading() string {
 	if s.Checked {
 		has = append(has, "has a check")
 	}
+	has = append(has, s.approvers()...)
 	if len(s.UnderPermit) > 0 {
 		has = append(has, "takes permits")
 	}

@@ -18,7 +18,7 @@ type Warning struct {
 }
 
 // warnings returns those that stand, and those that the author has acknowledged.
-func warnings(g *spec.Graph) (open, acknowledged []Warning) {
+func warnings(g *spec.Graph, sinks []Sink) (open, acknowledged []Warning) {
 	open = []Warning{}
 	for _, note := range g.Notes {
 		open = append(open, Warning{Message: note})
@@ -28,7 +28,7 @@ func warnings(g *spec.Graph) (open, acknowledged []Warning) {
 		all = append(all, Warning{ID: "dry_run", Message: "on_violation is dry_run, so violations are recorded and not stopped"})
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.Tools)) {
-		all = slices.Concat(all, toolWarnings(g, g.Tools[name]), unenforced(g.Tools[name]))
+		all = slices.Concat(all, toolWarnings(g, g.Tools[name]), unenforced(g.Tools[name]), neverHeld(g.Tools[name], sinks))
 	}
 	for _, w := range all {
 		if slices.Contains(g.Acknowledged, w.ID) {

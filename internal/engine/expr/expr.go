@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -24,12 +25,12 @@ const (
 )
 
 var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(append([]cel.EnvOption{
+	return cel.NewEnv(slices.Concat([]cel.EnvOption{
 		ext.Strings(), ext.Lists(), ext.TwoVarComprehensions(), cel.CrossTypeNumericComparisons(true), cel.ParserExpressionSizeLimit(maxExpression),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
-		verdictFunction(security.CheckAllow), verdictFunction(security.CheckAsk, cel.StringType), verdictFunction(security.CheckDeny, cel.StringType),
-		verdictFunction(security.CheckAbstain),
-	}, functions()...)...)
+		verdictFunction(security.CheckAllow, 0), verdictFunction(security.CheckDeny, 1, cel.StringType), verdictFunction(security.CheckAbstain, 0),
+		verdictFunction(security.CheckAsk, 1, cel.StringType, ruleType, ruleType, ruleType, ruleType),
+	}, functions(), approverRules())...)
 })
 
 // An expression is CEL in which each longest static path, such as
@@ -41,6 +42,8 @@ type expression struct {
 	onlyPath bool
 	gives    *cel.Type
 	program  cel.Program
+	// roles are those that it can ask for.
+	roles []string
 }
 
 func compile(source string, roots []string) (*expression, error) {
@@ -68,8 +71,12 @@ func compile(source string, roots []string) (*expression, error) {
 	if tree, issues = env.Check(tree); issues.Err() != nil {
 		return nil, explain(issues)
 	}
+	roles, err := rolesIn(tree)
+	if err != nil {
+		return nil, err
+	}
 	program, err := env.Program(tree, cel.CostLimit(maxCost), functionCosts(), cel.InterruptCheckFrequency(100))
-	return &expression{w.reads, onlyPath, tree.OutputType(), program}, err
+	return &expression{w.reads, onlyPath, tree.OutputType(), program, roles}, err
 }
 
 func explain(issues *cel.Issues) error {

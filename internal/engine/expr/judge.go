@@ -23,14 +23,24 @@ type verdict struct {
 
 func (verdict) Type() ref.Type { return verdictType }
 
-func verdictFunction(answer security.Verdict, params ...*cel.Type) cel.EnvOption {
-	return cel.Function(string(answer), cel.Overload(string(answer), params, verdictType, cel.FunctionBinding(func(args ...ref.Val) ref.Val {
+// verdictFunction declares a verdict that takes the first required of params, and any number of the rest.
+func verdictFunction(answer security.Verdict, required int, params ...*cel.Type) cel.EnvOption {
+	give := cel.FunctionBinding(func(args ...ref.Val) ref.Val {
 		v := verdict{types.String(answer), spec.Verdict{Answer: answer}}
-		if len(args) > 0 {
-			v.Reason, _ = args[0].Value().(string)
+		for _, arg := range args {
+			if r, ok := arg.(rule); ok {
+				v.Approvers = new(r.Join(v.Approvers))
+			} else {
+				v.Reason, _ = arg.Value().(string)
+			}
 		}
 		return v
-	})))
+	})
+	var overloads []cel.FunctionOpt
+	for n := required; n <= len(params); n++ {
+		overloads = append(overloads, cel.Overload(fmt.Sprint(answer, n), params[:n], verdictType, give))
+	}
+	return cel.Function(string(answer), overloads...)
 }
 
 // Condition compiles an edge's condition, which may read the given roots.

@@ -1,8 +1,10 @@
 package interp
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 )
@@ -14,11 +16,13 @@ const maxDecisions = 16
 type consent struct {
 	Violations []security.Violation `json:"violations,omitempty"`
 	Verified   bool                 `json:"verified,omitempty"`
+	// Approvers is the rule under which it was given.
+	Approvers spec.Approvers `json:"approvers,omitzero"`
 }
 
-func (c *consent) covers(d security.Decision, signed bool) bool {
+func (c *consent) covers(d security.Decision, ask *wire.Ask) bool {
 	unseen := func(v security.Violation) bool { return !slices.Contains(c.Violations, v) }
-	return c != nil && (c.Verified || !signed) && !slices.ContainsFunc(d.Violations, unseen)
+	return c != nil && (c.Verified || !ask.Signed) && c.Approvers.Covers(ask.Approvers) && !slices.ContainsFunc(d.Violations, unseen)
 }
 
 // shown returns the label of all that an approver is shown.
@@ -42,6 +46,7 @@ func (m *Machine) ask(c *call, d security.Decision) {
 		Label: c.label().Label(), Arguments: p.Args, Violations: []wire.Explained{}, Reason: p.Reason,
 		Asked: now, Expires: now.Add(p.Ask.Expiry), Signed: p.Ask.Signed, Status: wire.Pending,
 	}
+	m.setApprovers(c)
 	if p.Fit != nil {
 		c.Approval.Departure = p.Fit.Departure
 	}
@@ -80,9 +85,12 @@ func (m *Machine) Decide(d wire.Decision) {
 		if c == nil || c.Approval == nil || c.Approval.ID != d.ID || d.Approve == nil || !m.host.Now().Before(c.Approval.Expires) {
 			continue
 		}
-		if c.Approval.Signed && d.Grant == "" || len(c.Decisions) >= maxDecisions {
-			m.reject(c, d)
-		} else {
+		switch {
+		case c.Approval.Signed && d.Grant == "":
+			m.reject(c, d, nil, "the decision is not signed")
+		case len(c.Decisions) >= maxDecisions:
+			m.reject(c, d, nil, "too many decisions came at once")
+		default:
 			c.Decisions = append(c.Decisions, d)
 		}
 		m.wake(u)
@@ -105,24 +113,17 @@ func (m *Machine) stepApproval(c *call) {
 	}
 	verify := wire.Task{Node: c.job.node.spec.Name, Label: c.shown(), Verify: &wire.Verify{ID: m.Run.ID, Decision: d}}
 	m.start(&c.Unit, verify, How{Name: "verify"}, func(r wire.Result) {
-		switch {
-		case r.Approver != "":
-			m.apply(c, d, wire.Decider{By: r.Approver, Verified: true, Note: d.Note})
-		case r.Failure == nil && !c.Approval.Signed: // This worker has no keys to verify with.
-			m.apply(c, d, wire.Decider{By: d.By, Note: d.Note})
+		switch c.Decisions = c.Decisions[1:]; {
+		case r.Failure != nil:
+			m.reject(c, d, r.Signer, r.Failure.Message)
+		case r.Approver != "": // The first release's workers give only that.
+			m.takeSigned(c, d, *cmp.Or(r.Signer, &wire.Signer{Subject: r.Approver}))
+		case c.Approval.Signed:
+			m.reject(c, d, nil, "the worker has no auth service with which to verify the grant")
 		default:
-			c.Decisions = c.Decisions[1:]
-			m.reject(c, d)
+			m.apply(c, d, wire.Decider{By: d.By, Note: d.Note})
 		}
 	})
-}
-
-func (m *Machine) reject(c *call, d wire.Decision) {
-	if d.Receipt != "" {
-		earlier := c.Approval.Rejected
-		c.Approval.Rejected = append(slices.Clone(earlier[max(0, len(earlier)-maxDecisions):]), d.Receipt)
-		m.publish(c.Approval)
-	}
 }
 
 func (m *Machine) apply(c *call, d wire.Decision, who wire.Decider) {
@@ -132,9 +133,9 @@ func (m *Machine) apply(c *call, d wire.Decision, who wire.Decider) {
 		m.deny(c, d)
 		return
 	}
+	c.Consent = &consent{c.decision().Violations, who.Verified, c.Approval.Approvers}
 	m.closeApproval(c, wire.Approved)
 	m.record(c.step(wire.EventApproved, ""))
-	c.Consent = &consent{c.decision().Violations, who.Verified}
 	m.wake(&c.Unit)
 }
 

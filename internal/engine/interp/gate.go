@@ -37,7 +37,7 @@ func (m *Machine) judge(c *call) {
 		return
 	}
 	d := c.decision()
-	approved := d.Outcome == security.Ask && c.Consent.covers(d, c.Prepared.Ask.Signed)
+	approved := d.Outcome == security.Ask && c.Consent.covers(d, c.Prepared.Ask)
 	if (d.Outcome == security.Ask || d.Outcome == security.Blocked) && !approved && m.usePermit(c) {
 		return
 	}
@@ -72,6 +72,10 @@ func (m *Machine) clear(c *call, ruling wire.Ruling) {
 }
 
 func (m *Machine) auditCall(c *call, ruling wire.Ruling, who wire.Decider) {
+	c.Record = m.audit(c.auditRecord(ruling, who))
+}
+
+func (c *call) auditRecord(ruling wire.Ruling, who wire.Decider) wire.Audit {
 	p := c.Prepared
 	record := wire.Audit{
 		Node: c.job.node.spec.Name, Tool: c.Tool, Call: c.ID, Policy: p.Version,
@@ -87,7 +91,7 @@ func (m *Machine) auditCall(c *call, ruling wire.Ruling, who wire.Decider) {
 			record.Arguments[name] = arg
 		}
 	}
-	c.Record = m.audit(record)
+	return record
 }
 
 // kinds lists violations briefly: "untrusted_context, confidentiality (body)".

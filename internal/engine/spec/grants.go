@@ -45,7 +45,7 @@ func (g *Graph) NamesReaders() bool {
 	return len(g.Input.Readers) > 0
 }
 
-// grants validates what a tool declares about permits, readers and facts.
+// grants validates what a tool declares about permits, approvers, readers and facts.
 func (s site) grants(t *Tool) {
 	for _, name := range slices.Sorted(maps.Keys(t.Facts)) {
 		s.checkName(name)
@@ -68,6 +68,7 @@ func (s site) grants(t *Tool) {
 	for _, path := range t.Choices {
 		s.check(t.Output.CheckPath(path))
 	}
+	s.check(t.Approvers.Check())
 	s.require(t.MaxCalls >= 0, "its limit of calls cannot be negative")
 	s.require(!t.ReadsCalls || t.Check != nil, "it lets its check read earlier calls, but has no check")
 	s.readers(t.Readers, t.Output, t.Source)

@@ -54,6 +54,8 @@ type Tool struct {
 	// Audience names the arguments or facts that say who will receive a call.
 	Audience []string    `json:"audience,omitempty"`
 	Permits  *Permitting `json:"permits,omitempty"`
+	// Approvers says who may decide a call that is held.
+	Approvers Approvers `json:"approvers,omitzero"`
 
 	Idempotent bool `json:"idempotent,omitempty"`
 	// Fast tools are quick and read-only, and run inside the workflow's own task.
@@ -91,12 +93,16 @@ type Mark struct {
 // A Check is the author's judgement of one call's arguments.
 type Check struct {
 	Run func(ctx context.Context, args json.RawMessage) (Verdict, error) `json:"-"`
+	// Roles are those that it can ask for, where that is known.
+	Roles []string `json:"roles,omitempty"`
 }
 
 // A Verdict is a check's answer. The zero Verdict denies.
 type Verdict struct {
 	Answer security.Verdict
 	Reason string
+	// Approvers adds to the tool's, for a call that it asks about.
+	Approvers *Approvers
 }
 
 // PermanentError is a tool's error that trying again will not change.

@@ -3,6 +3,7 @@ package wire
 import (
 	"time"
 
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
 )
 
@@ -154,6 +155,8 @@ type Audit struct {
 	Check      security.Verdict     `json:"check,omitempty"`
 	Outcome    Ruling               `json:"outcome"`
 	Decider    Decider              `json:"decider,omitzero"`
+	// Why says, in Weir's own words, why a decision was refused.
+	Why string `json:"why,omitempty"`
 	// Permit names the one that let the call run.
 	Permit string `json:"permit,omitempty"`
 	// Arguments are those that the tool lists as audited. The store keeps their
@@ -216,9 +219,17 @@ type Approval struct {
 	// Decided is when it stopped being pending. The first release did not record that.
 	Decided time.Time `json:"decided,omitzero"`
 	// Receipt is that of the signal that decided, and Rejected lists those of the
-	// latest signals without a valid grant.
+	// latest signals that were refused.
 	Receipt  string   `json:"receipt,omitempty"`
 	Rejected []string `json:"rejected,omitempty"`
+	// Approvers says who may decide. If it is set, Starter is the subject that started
+	// the run, where that is known, and Needs is how many people must say yes.
+	Approvers spec.Approvers `json:"approvers,omitzero"`
+	Starter   string         `json:"starter,omitempty"`
+	Needs     int            `json:"needs,omitempty"`
+	// Votes are kept if it needs several. Refusals has only the latest; the audit log has all.
+	Votes    []Vote    `json:"votes,omitempty"`
+	Refusals []Refusal `json:"refusals,omitempty"`
 	// Version rises with each change. Of two records the higher holds.
 	Version int `json:"version"`
 }

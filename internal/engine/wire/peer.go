@@ -66,6 +66,7 @@ type Answer struct {
 type Start struct {
 	ID, Queue  string
 	Peer       *Peer
+	Starter    string
 	FileDigest string
 	// Thread names the thread that the run is a message of.
 	Thread *string

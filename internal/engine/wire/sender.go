@@ -24,7 +24,7 @@ const (
 
 // OfGate reports whether r is about letting a call through.
 func (r Ruling) OfGate() bool {
-	return r != Resumed && r != MarkedDone && r != MarkedFailed && r != CancelAsked
+	return r != Resumed && r != MarkedDone && r != MarkedFailed && r != CancelAsked && r != ApprovedInPart && r != DecisionRefused
 }
 
 // A Sender is who resumes or cancels a run.

@@ -71,8 +71,9 @@ type Result struct {
 	// Sleep is when a sleep ends.
 	Sleep   *WaitTerms `json:"sleep,omitempty"`
 	Entered *Entered   `json:"entered,omitempty"`
-	// Approver is whom a valid grant names.
-	Approver string `json:"approver,omitempty"`
+	// Signer is whom a valid grant names, and Approver their subject if they are cleared for the call.
+	Signer   *Signer `json:"signer,omitempty"`
+	Approver string  `json:"approver,omitempty"`
 	// Rows are what Save or a partial Gather stored, and Chunk is what Load read.
 	Rows  []string `json:"rows,omitempty"`
 	Chunk []byte   `json:"page,omitempty"`
@@ -138,6 +139,8 @@ type Envelope struct {
 type Staged struct {
 	Value json.RawMessage `json:"value"`
 	Peer  *Peer           `json:"peer,omitempty"`
+	// Starter is the subject of whoever started the run, if that is known and is no Peer.
+	Starter string `json:"starter,omitempty"`
 	// Thread is set if the run is a message of one.
 	Thread *Address `json:"thread,omitempty"`
 }
@@ -149,6 +152,7 @@ type Begun struct {
 	// Control is the label that the first nodes start from.
 	Control security.Taint `json:"control"`
 	Caller  string         `json:"caller,omitempty"`
+	Starter string         `json:"starter,omitempty"`
 	Depth   int            `json:"depth,omitempty"`
 	Audit   bool           `json:"audit"`
 	// Clearance is the caller's, which caps the questions that it is asked. It is nil unless the run came over HTTP.
@@ -276,6 +280,8 @@ type Ask struct {
 	ID     string        `json:"id"`
 	Expiry time.Duration `json:"expiry"`
 	Signed bool          `json:"signed,omitempty"`
+	// Approvers is all that the tool and its check demand of who decides.
+	Approvers spec.Approvers `json:"approvers,omitzero"`
 }
 
 // Call runs a tool that the gate has let through, or its compensation.

@@ -3,7 +3,7 @@ package main
 import "time"
 
 // packages are those that compute or enforce labels. Every label that they pass to one of labelArgument is mutated.
-var packages = []string{"security", "internal/engine/spec", "internal/engine/interp", "internal/engine/permit", "activities"}
+var packages = []string{"security", "internal/engine/spec", "internal/engine/wire", "internal/engine/interp", "internal/engine/permit", "activities"}
 
 // labelArgument gives, for each function that puts a label on something or
 // judges one, the argument that holds the label.
@@ -17,6 +17,7 @@ var labelArgument = map[string]int{
 var guards = []string{
 	"security:Judge", "security:outcome", "security:Withhold", "security:show",
 	"internal/engine/interp:judge", "internal/engine/interp:covers", "internal/engine/interp:Decide",
+	"internal/engine/interp/approvers.go", "internal/engine/interp:stepApproval", "internal/engine/spec:Covers", "internal/engine/wire:Refuses",
 	"activities:lookup", "activities:verify", "activities:unchanged",
 	"security/readers.go", "security:add", "internal/engine/permit/permit.go", "internal/engine/permit/fit.go",
 	"internal/engine/interp/permits.go", "internal/engine/interp/tally.go", "internal/engine/interp/outcome.go",

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/weir/weir/internal/app/devstack"
+	"github.com/weir/weir/internal/local"
+	"github.com/weir/weir/security/token"
+)
+
+// identity returns the tokens of the client that the environment names, or nil if it names none.
+func identity() (*token.Source, error) {
+	id := os.Getenv("WEIR_CLIENT_ID")
+	secret, err := local.Setting("WEIR_CLIENT_SECRET")
+	if err != nil {
+		return nil, usageError{err}
+	}
+	address, err := authURL()
+	switch {
+	case err != nil:
+		return nil, err
+	case id == "" && secret == "":
+		return nil, nil
+	case id == "" || secret == "":
+		return nil, errNoIdentity
+	case address == "":
+		return nil, usagef("set WEIR_AUTH_URL to the auth service that knows the client %s", id)
+	}
+	return token.NewSource(token.Credentials{AuthURL: address, ClientID: id, ClientSecret: secret}), nil
+}
+
+var errNoIdentity = usagef("a signed decision needs both WEIR_CLIENT_ID and WEIR_CLIENT_SECRET (or WEIR_CLIENT_SECRET_FILE), of a client with the scope %s", token.ScopeDecide)
+
+// approver returns the user's [identity] or, if one is required, weir dev's. It may be nil.
+func approver(required bool) (*token.Source, error) {
+	if source, err := identity(); source != nil || err != nil || !required {
+		return source, err
+	}
+	if at, _ := endpoints(); at.Auth != "" {
+		return devstack.Approver(local.FromEnv(), at.Auth)
+	}
+	return nil, errNoIdentity
+}
+
+// whoAmI returns whom the auth service takes the user for.
+func whoAmI(ctx context.Context, source *token.Source) (token.Caller, error) {
+	raw, err := source.Token(ctx, "")
+	if err != nil {
+		return token.Caller{}, err
+	}
+	address, err := authURL()
+	if err != nil {
+		return token.Caller{}, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	verifier, err := token.NewVerifier(ctx, token.VerifierConfig{AuthURL: address})
+	if err != nil {
+		return token.Caller{}, err
+	}
+	return verifier.Verify(ctx, raw, "")
+}
+
+// starterName returns the subject that starts a run. With none, which is no
+// failure, a call that its starter may not decide needs one more approver.
+func starterName(ctx context.Context) string {
+	source, _ := identity()
+	if source == nil {
+		return ""
+	}
+	me, _ := whoAmI(ctx, source)
+	return me.Subject
+}
