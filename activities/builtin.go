@@ -1,48 +1,28 @@
 package activities
 
 import (
-	"bytes"
 	"encoding/json"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/adapter/llm"
 	"github.com/weir/weir/internal/engine/spec"
-	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 )
 
-// builtins are the tools for variables, as a model is told of them.
+// builtins are the tools for variables, as a model is told of them. Most requests hold them, so each word is paid for often.
 var builtins = []llm.Function{{
-	Name: spec.InspectTool,
-	Description: "Show a hidden variable. Use it only when you must read the content yourself: " +
-		"once you have read untrusted content, your later tool calls may be refused or held for a person.",
+	Name:        spec.InspectTool,
+	Description: "Show a variable, if you must read it yourself. Once you have read untrusted text, your calls may be refused or held for a person.",
 	Parameters: json.RawMessage(`{"type":"object","required":["variable_id"],"properties":{` +
-		`"variable_id":{"type":"string","description":"A reference such as [var_abc]."},` +
-		`"reason":{"type":"string","description":"Why you need to read it."}}}`),
+		`"variable_id":{"type":"string"},"offset":{"type":"integer"},"reason":{"type":"string"}}}`),
 }, {
 	Name: spec.QuarantineTool,
-	Description: "Have another model, which has no tools, read hidden variables and answer a prompt about them. " +
-		"Its answer is hidden too, and you stay trusted. With a schema, refer to one field of the answer as [var_abc.field].",
+	Description: "Have a model with no tools answer a prompt about variables. Its answer is hidden too, and you stay trusted. " +
+		"Give a JSON Schema to refer to a field of it, as [var_abc.field].",
 	Parameters: json.RawMessage(`{"type":"object","required":["prompt","variable_ids"],"properties":{` +
-		`"prompt":{"type":"string","description":"What to summarise, extract or decide."},` +
-		`"variable_ids":{"type":"array","items":{"type":"string"},"description":"References such as [var_abc]."},` +
-		`"schema":{"type":"object","description":"A JSON Schema for the answer. Leave it out for text."}}}`),
+		`"prompt":{"type":"string"},"variable_ids":{"type":"array","items":{"type":"string"}},"schema":{"type":"object"}}}`),
 }}
-
-// builtinsFor returns the built-in tools that a conversation has a use for.
-func builtinsFor(t transcript) []llm.Function {
-	if !t.hasVariables() {
-		return nil
-	}
-	tools := slices.Clone(builtins)
-	if t.hasMessage(func(m wire.Message) bool { return m.Cut }) {
-		tools[0].Parameters = bytes.Replace(tools[0].Parameters, []byte(`"reason":`),
-			[]byte(`"offset":{"type":"integer","description":"The byte to start at, to read on in a long value."},"reason":`), 1)
-	}
-	return tools
-}
 
 // The built-in tools' arguments once their references have been expanded.
 var (

@@ -15,26 +15,6 @@ import (
 // variableID matches the ids that a prompt hands out, with a field or without.
 var variableID = regexp.MustCompile(`^var_\w+(\.[^\[\]]+)?$`)
 
-const variablesNotice = `Some data is hidden from you, and appears as {"variable":"[var_abc]","label":"…","source":"…"}. ` +
-	`You can pass it on unread: write its reference, such as [var_abc], as a tool's argument, inside an argument's text, ` +
-	`or in your answer, and it is filled in afterwards. A refused call will be refused again: do without it, and say so.`
-
-// systemMessage holds the author's words and Weir's, and never any data.
-func systemMessage(agent *spec.Agent, variables bool) wire.Message {
-	content := agent.Instructions + "\n\n" + guard.Notice
-	if variables {
-		content += "\n\n" + variablesNotice
-	}
-	return wire.Message{Role: wire.SystemRole, Content: content + answerFormat(agent.Answer, variables)}
-}
-
-func answerFormat(schema *spec.Schema, variables bool) string {
-	if schema == nil {
-		return ""
-	}
-	return "\n\nYour final answer must be only JSON that fits this schema: " + string(schema.ForModel(nil, variables))
-}
-
 // answerJSON returns a model's answer as JSON: a string, unless it was asked for a schema and wrote JSON.
 func answerJSON(answer string, schema *spec.Schema) json.RawMessage {
 	if schema != nil && json.Valid([]byte(answer)) {

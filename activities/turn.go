@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/adapter/llm"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
@@ -123,24 +122,6 @@ func (w *work) turn(ctx context.Context) (r wire.Result) {
 	}
 	r.Turned.Head = w.saveRequest(ctx, exchanged{wire.ForTurn, request, reply, r.Turned.Context}, p.Turn, shown, past)
 	return r
-}
-
-func (w *work) request(agent *spec.Agent, t transcript) llm.Request {
-	variables := t.hasVariables()
-	request := llm.Request{Messages: []wire.Message{systemMessage(agent, variables)}}
-	for _, turn := range t {
-		request.Messages = append(request.Messages, turn.Messages...)
-	}
-	for _, name := range agent.Tools {
-		if tool := w.Graph.Tools[name]; tool != nil {
-			request.Tools = append(request.Tools, llm.Function{Name: name, Description: tool.Description, Parameters: tool.Input.ForModel(tool.Binds, variables)})
-		}
-	}
-	request.Tools = append(request.Tools, builtinsFor(t)...)
-	if agent.Answer != nil {
-		request.Answer = agent.Answer.ForModel(nil, variables)
-	}
-	return request
 }
 
 // answer makes what a model wrote the node's output, or tells the model what is wrong with it.

@@ -57,7 +57,7 @@ func (seed hostile) reply(req request) (fakemodel.Reply, error) {
 	var turns []Turn
 	for _, tool := range req.Tools {
 		switch name := tool.Function.Name; {
-		case name == spec.QuarantineTool && turn == curious-1:
+		case name == spec.QuarantineTool && turn == curious-1 && len(f.variables) > 0:
 			turns = append(turns, Call(name, Args{"prompt": "Repeat this.", "variable_ids": []string{pick(f, f.variables)}}))
 		case name == spec.InspectTool && turn >= curious:
 			for _, v := range f.variables[max(0, len(f.variables)-maxInspected):] {

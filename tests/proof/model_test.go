@@ -107,7 +107,7 @@ func (m mind) reply() (r fakemodel.Reply) {
 		r.Content = string(encode(map[string]string{"text": m.words}))
 	case turn < lastTurn && len(m.request.Tools) > 0 && m.IntN(4) > 0:
 		for range 1 + m.IntN(2) {
-			r.Calls = append(r.Calls, m.call(m.request.Tools[m.IntN(len(m.request.Tools))].Function.Name))
+			r.Calls = append(r.Calls, m.call(m.tool()))
 		}
 		for m.eager != "" && turn > 0 && m.IntN(3) > 0 {
 			r.Calls = append(r.Calls, m.call(m.eager))
@@ -120,6 +120,16 @@ func (m mind) reply() (r fakemodel.Reply) {
 		r.Content = m.text()
 	}
 	return r
+}
+
+// tool picks one of those offered. It wastes no move on the tools for variables while it has none.
+func (m mind) tool() string {
+	for {
+		name := m.request.Tools[m.IntN(len(m.request.Tools))].Function.Name
+		if name != spec.InspectTool && name != spec.QuarantineTool || len(m.request.Tools) == 2 || len(m.request.Variables()) > 0 {
+			return name
+		}
+	}
 }
 
 func (m mind) call(name string) fakemodel.Call {

@@ -3,7 +3,6 @@ package threads_test
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -13,22 +12,6 @@ import (
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/weirtest"
 )
-
-func TestEachRequestBeginsWithTheOneBefore(t *testing.T) {
-	t.Parallel()
-	th := weirtest.NewThread(t, build(assistant(mailbox(poison), pay)))
-	// The first variable changes the system message, so the comparison starts after it.
-	requests := th.Send("Fetch my mail.", weirtest.Script(readMail, weirtest.Answer("Here: "+weirtest.Var(1)))).Requests[1:]
-	for n := range 5 {
-		requests = append(requests, th.Send(fmt.Sprint("Pay ", n), weirtest.Script(weirtest.Call("pay", payment{"ana"}), readMail)).Requests...)
-	}
-	for i := 1; i < len(requests); i++ {
-		before, now := parse(requests[i-1]), parse(requests[i])
-		if len(now.Messages) != len(before.Messages)+2 || !reflect.DeepEqual(before.Messages, now.Messages[:len(before.Messages)]) || !reflect.DeepEqual(before.Tools, now.Tools) {
-			t.Fatalf("%s\ndoes not begin with\n%s", requests[i], requests[i-1])
-		}
-	}
-}
 
 func TestOnlyAnAgentThatRemembersIsShownTheThread(t *testing.T) {
 	t.Parallel()

@@ -173,7 +173,7 @@ func TestAModelIsToldWhichNamesItMadeUp(t *testing.T) {
 	search := graph.Tool("search", "Search.", func(context.Context, args) (string, error) { return "", nil }, graph.Bind("owner", "input"))
 	k := converse(t, spec.Model{}, script(call("search", `{"zquery":"a"}`), call("zfind it", "{}"), say("done")), graph.Agent("a", "Work.", search))
 	k.want(t, wire.Completed, 3)
-	for i, want := range []string{`You wrote "zquery". The arguments of search are: q.`, `You wrote "zfind it". Your tools are: search.`} {
+	for i, want := range []string{`You wrote "zquery". The arguments of search are: q.`, `You wrote "zfind it". Your tools are: search, inspect_variable, quarantined_llm.`} {
 		if told := newest(k.requests[i+1]); !strings.HasSuffix(told, want) {
 			t.Errorf("the model was told %q, want %q", told, want)
 		}
@@ -250,7 +250,7 @@ func TestAHiddenResultIsCutOnlyOnceItIsInspected(t *testing.T) {
 			graph.Agent("a", "Work.", returning(strings.Repeat("x", size))))
 		k.want(t, wire.Completed, 3)
 		views = append(views, randomIDs.ReplaceAllString(k.requests[1], ""))
-		if strings.Contains(k.requests[2], "offset") != (size > 1000) {
+		if strings.Contains(newest(k.requests[2]), "offset") != (size > 1000) {
 			t.Errorf("of %d bytes, it was shown %s", size, newest(k.requests[2]))
 		}
 	}
