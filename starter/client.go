@@ -131,11 +131,18 @@ func (c *Client) Close() error {
 
 func (c *Client) store() *store.Store { return store.Of(c) }
 
-// poll calls done, less and less often, until it is true or fails.
-func poll(ctx context.Context, done func() (bool, error)) error {
+// confirmTimeout is how long to wait for a worker to act on a signal. It covers
+// a restart, after which Temporal first tries the dead worker's queue.
+const confirmTimeout = 20 * time.Second
+
+// confirm calls done, less and less often, until a signal has had its effect, or fails with [ErrUnconfirmed].
+func confirm(ctx context.Context, done func() (bool, error)) error {
+	end := time.Now().Add(confirmTimeout)
 	for wait := 5 * time.Millisecond; ; wait = min(wait+wait/3, 200*time.Millisecond) {
 		if ok, err := done(); ok || err != nil {
 			return err
+		} else if time.Now().After(end) {
+			return fmt.Errorf("%w; it will apply when one is running", ErrUnconfirmed)
 		}
 		select {
 		case <-ctx.Done():
@@ -143,20 +150,4 @@ func poll(ctx context.Context, done func() (bool, error)) error {
 		case <-time.After(wait):
 		}
 	}
-}
-
-// confirmTimeout is how long to wait for a worker to act on a signal. It covers
-// a restart, after which Temporal first tries the dead worker's queue.
-const confirmTimeout = 20 * time.Second
-
-// confirm polls until a signal has had its effect, or fails with [ErrUnconfirmed].
-func confirm(ctx context.Context, done func() (bool, error)) error {
-	end := time.Now().Add(confirmTimeout)
-	return poll(ctx, func() (bool, error) {
-		ok, err := done()
-		if !ok && err == nil && time.Now().After(end) {
-			err = fmt.Errorf("%w; it will apply when one is running", ErrUnconfirmed)
-		}
-		return ok, err
-	})
 }

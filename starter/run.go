@@ -134,28 +134,35 @@ func (c *Client) Wait(ctx context.Context, id string) (Run, error) {
 	return c.WaitUntil(ctx, id, Status.Closed)
 }
 
+// While it waits, a caller asks Temporal whether the workflow is still there, less and less often.
+const firstComparison, rarestComparison = 5 * time.Second, time.Minute
+
 // WaitUntil returns a run once it has ended, or reached a status that done accepts.
+// It reads the store only when the run has changed, so many callers can wait at once.
 func (c *Client) WaitUntil(ctx context.Context, id string, done func(Status) bool) (Run, error) {
 	r, err := c.find(ctx, id)
 	if err != nil {
 		return Run{}, err
 	}
-	asked := time.Now()
-	err = poll(ctx, func() (bool, error) {
-		if r.Status.Closed() || done(r.Status) {
-			return true, nil
+	changed, stop := c.store().Watch(r.Key)
+	defer stop()
+	began, comparison := time.Now(), time.After(firstComparison)
+	read := time.After(0) // It may have changed before it was watched.
+	for !r.Status.Closed() && !done(r.Status) {
+		select {
+		case <-ctx.Done():
+			return Run{}, ctx.Err()
+		case <-comparison:
+			r, comparison = c.reconcile(ctx, r), time.After(min(max(time.Since(began)/4, firstComparison), rarestComparison))
+			continue
+		case <-changed:
+		case <-read:
 		}
-		// An error means an outage, or that no worker has begun the run. Both pass, so keep waiting.
 		if latest, err := c.store().RunByKey(ctx, r.Key); err == nil {
-			r = latest
+			r, read = latest, nil
+		} else if !errors.Is(err, store.ErrNotFound) { // No worker may have begun it yet.
+			read = time.After(time.Second) // An outage passes.
 		}
-		if time.Since(asked) > 5*time.Second {
-			r, asked = c.reconcile(ctx, r), time.Now()
-		}
-		return r.Status.Closed() || done(r.Status), nil
-	})
-	if err != nil {
-		return Run{}, err
 	}
 	return c.resolveRun(ctx, r)
 }

@@ -109,7 +109,7 @@ func (w *watcher) due(all bool) (keys []string, watching bool) {
 	return keys, w.polling
 }
 
-// versions returns, for each run, a number that rises with any change to its record or its stream.
+// versions returns, for each run, a number that changes with its record or its stream. Marking it as lost raises no version.
 func (s *Store) versions(runs []string) ([]Keyed[int64], error) {
 	if len(runs) == 0 {
 		return nil, nil
@@ -122,6 +122,6 @@ func (s *Store) versions(runs []string) ([]Keyed[int64], error) {
 	}
 	keys, _ := json.Marshal(runs) // Strings always encode.
 	return list[int64](ctx, s, `SELECT k.value, CAST(
-		COALESCE((SELECT version FROM weir_runs WHERE run = k.value), 0) +
-		COALESCE((SELECT version FROM weir_streams WHERE run = k.value), 0) AS TEXT) FROM `+each+` k`, string(keys))
+		COALESCE((SELECT 2 * version + CASE status WHEN 'lost' THEN 1 ELSE 0 END FROM weir_runs WHERE run = k.value), 0) +
+		COALESCE((SELECT 2 * version FROM weir_streams WHERE run = k.value), 0) AS TEXT) FROM `+each+` k`, string(keys))
 }
