@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/weir/weir/internal/engine/wire"
@@ -29,6 +30,8 @@ type executor struct {
 	Env
 	cache   *cache
 	effects singleflight.Group
+	// originals holds those of some forks, by the fork's key.
+	originals *lru.Cache[string, *original]
 }
 
 // New returns the function that performs the tasks of one graph.
@@ -39,7 +42,8 @@ func New(env Env) Activity {
 	if env.Stopping == nil {
 		env.Stopping = func(context.Context) <-chan struct{} { return nil }
 	}
-	return (&executor{Env: env, cache: newCache()}).do
+	originals, _ := lru.New[string, *original](cachedOriginals) // It fails only for a size below 1.
+	return (&executor{Env: env, cache: newCache(), originals: originals}).do
 }
 
 // A work is one attempt at a task.

@@ -32,7 +32,12 @@ func (w *work) begin(ctx context.Context) wire.Result {
 	if refused != nil {
 		return wire.Result{Failure: refused, Begun: begun}
 	} else if staged == nil {
-		staged, fileDigest = w.staged(ctx)
+		staged, begun.Fork, fileDigest = w.staged(ctx)
+	}
+	if begun.Fork != nil {
+		if staged, refused = w.beginFork(ctx, begun.Fork); refused != nil {
+			return wire.Result{Failure: refused, Begun: begun}
+		}
 	}
 	if staged == nil {
 		r := failure(wire.Invalid, "the input refers to a row that this run does not have. A reference serves only the run that it was made for, so a copy of it, "+
@@ -93,6 +98,9 @@ func (w *work) begin(ctx context.Context) wire.Result {
 		return r
 	}
 	labelled := label(input)
+	if begun.Fork != nil {
+		begun.Caller, labelled = "", w.forkInput(ctx, labelled) // Whoever started the original has not asked for this.
+	}
 	w.saveAs(store.InputRow, &store.Blob{Value: &labelled})
 	if begun.Thread != nil {
 		begun.Entered = w.enter(ctx, *begun.Thread).Entered
@@ -101,11 +109,14 @@ func (w *work) begin(ctx context.Context) wire.Result {
 }
 
 // staged returns the input as it was given, or nil if it names a row that is not this run's.
-// It also returns the version of the graph's file that the starter asked for, if any.
-func (w *work) staged(ctx context.Context) (_ *wire.Staged, fileDigest string) {
+// A fork has none yet. It also returns the version of the graph's file that the starter asked for, if any.
+func (w *work) staged(ctx context.Context) (_ *wire.Staged, _ *wire.Fork, fileDigest string) {
+	if w.Replay != nil {
+		return nil, &wire.Fork{Key: w.Replay.Key, ID: w.Replay.ID, Step: wire.WholeRecord}, ""
+	}
 	var envelope wire.Envelope
 	if json.Unmarshal(w.Begin.Input, &envelope) != nil || envelope.Ref == "" {
-		return &wire.Staged{Value: w.Begin.Input}, ""
+		return &wire.Staged{Value: w.Begin.Input}, nil, ""
 	}
 	w.fail(w.Store.Adopt(ctx, w.Begin.ID, envelope.Ref, w.RunKey))
 	blob, _, err := w.Store.Get(ctx, w.RunKey, envelope.Ref)
@@ -113,9 +124,9 @@ func (w *work) staged(ctx context.Context) (_ *wire.Staged, fileDigest string) {
 		if !errors.Is(err, store.ErrNotFound) {
 			w.fail(err)
 		}
-		return nil, ""
+		return nil, nil, ""
 	}
-	return cmp.Or(blob.Input, blob.Message), blob.FileDigest
+	return cmp.Or(blob.Input, blob.Message), blob.Fork, blob.FileDigest
 }
 
 // mark labels parts of v higher. Only the path of a declared mark may be named

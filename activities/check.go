@@ -17,11 +17,11 @@ import (
 // check runs a tool's check, puts its answer in prepared, and returns whom it asks
 // for. It reports whether the auth service is down, in which case there is no answer.
 func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage, prepared *wire.Prepared) (_ *spec.Approvers, down bool) {
-	tool, label := inv.tool, inv.label
+	tool, label, check := inv.tool, inv.label, w.checkOf(ctx, inv.tool)
 	if tool.ReadsCalls {
 		label = label.Join(w.earlierCalls(ctx, inv, args, prepared))
 	}
-	verdict, err := guarded(inv.Context(ctx), judgementTimeout, func(ctx context.Context) (spec.Verdict, error) { return tool.Check.Run(ctx, args) })
+	verdict, err := guarded(inv.Context(ctx), judgementTimeout, func(ctx context.Context) (spec.Verdict, error) { return check.Run(ctx, args) })
 	w.fail(ctx.Err()) // A worker that is stopping has not heard the check's answer.
 	if err == nil && verdict.Approvers != nil {
 		if err = verdict.Approvers.Check(); err != nil {

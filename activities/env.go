@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/adapter/llm"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/security/token"
 )
@@ -42,6 +43,8 @@ type Env struct {
 	CheckpointEvery int
 	// Stopping returns, inside an activity, a channel that is closed when the worker is told to stop.
 	Stopping func(context.Context) <-chan struct{}
+	// Replay makes every run a replay of this one, in which no model is asked.
+	Replay *record.Run
 	// Witness lets a call notice that the store has lost its claim.
 	Witness wire.Witness
 	// PeerWaits has room for as many tasks as may sit waiting for another graph. Nil means any number.

@@ -30,6 +30,9 @@ func (w *work) timeFor(p spec.Provider) time.Duration {
 // ask asks a model once, and gives it no more than the time that is left.
 // The model has been sent data labelled t. The request is recorded, unless it is a turn.
 func (w *work) ask(ctx context.Context, purpose wire.Purpose, p spec.Provider, request llm.Request, left time.Duration, t security.Taint) (llm.Reply, wire.Result) {
+	if reply, r, reused := w.reuseReply(ctx); reused {
+		return reply, r
+	}
 	m, ok := w.modelFor(p)
 	if !ok {
 		return llm.Reply{}, failure(wire.NotAttempted, "this worker has no model for %s", w.Node)

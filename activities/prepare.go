@@ -80,7 +80,10 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	if p.Permits != nil && tool.Permits != nil {
 		prepared.Fit = w.fitPermits(ctx, tool, data, inv.label, prepared.Audience)
 	}
-	if prepared.Check == security.CheckAsk || w.Label.Label() != (security.Label{}) || len(prepared.Taints) > 0 {
+	if f := w.reuseCall(ctx, inv, prepared); f != nil {
+		return wire.Result{Failure: f, Read: read}
+	}
+	if prepared.Repeats || prepared.Check == security.CheckAsk || w.Label.Label() != (security.Label{}) || len(prepared.Taints) > 0 {
 		signed := w.Graph.Security.SignedApprovals || !approvers.IsZero()
 		prepared.Ask = &wire.Ask{ID: wire.NewID(), Expiry: w.Graph.Security.ApprovalExpiry, Signed: signed, Approvers: approvers}
 	}
@@ -144,11 +147,15 @@ func (w *work) invalid(tool *spec.Tool, problem string, read security.Taint) wir
 
 func (w *work) unchanged(ctx context.Context, earlier map[string]wire.Handle, args map[string]security.Value) bool {
 	return maps.EqualFunc(earlier, args, func(h wire.Handle, v security.Value) bool {
-		// Encoding evens out the spaces and escapes that storing a value changes.
-		before, errBefore := json.Marshal(w.value(ctx, h).JSON())
-		now, errNow := json.Marshal(v.JSON())
-		return errBefore == nil && errNow == nil && bytes.Equal(before, now) && h.Label() == v.Taint().Label()
+		return sameJSON(w.value(ctx, h), v) && h.Label() == v.Taint().Label()
 	})
+}
+
+// sameJSON compares two values without their labels. Encoding evens out the spaces and escapes that storing one changes.
+func sameJSON(a, b security.Value) bool {
+	first, errFirst := json.Marshal(a.JSON())
+	second, errSecond := json.Marshal(b.JSON())
+	return errFirst == nil && errSecond == nil && bytes.Equal(first, second)
 }
 
 // tool returns today's declaration of a tool that the node may call, or nil.

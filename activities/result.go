@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/guard"
@@ -18,6 +19,9 @@ func (w *work) result(ctx context.Context, inv *invocation, data json.RawMessage
 	tool := inv.tool
 	at := security.Hop{Node: w.Node, Tool: tool.Name}
 	source, marks := inv.Labels(tool)
+	if raised := inv.Raised(); raised != nil && w.Engine > 0 && w.Call != nil {
+		w.saveAs(raisedRow(w.Call.ID), &store.Blob{Raised: raised})
+	}
 	label := func(data json.RawMessage) *wire.Handle {
 		v := security.NewValue(data, security.Source(source, at))
 		v = v.Mark(nil, security.Taint{}, tool.Transform && security.Object(inv.args, security.Taint{}).Hidden())

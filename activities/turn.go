@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/adapter/llm"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
@@ -43,7 +44,7 @@ func (w *work) show(ctx context.Context, hide bool) (*prompt, transcript, wire.R
 		return nil, nil, wire.Result{}
 	}
 	if !security.Cleared(agent.Model.Cap, w.Label.Label()) {
-		return nil, nil, failure(wire.Refused, "%s depends on %s data, and its model may receive only %s", w.Node, w.Label.Label().Confidentiality(), agent.Model.Cap)
+		return nil, nil, aboveCap(w.Node, w.Label, agent)
 	}
 	p := &prompt{
 		work:   w,
@@ -74,15 +75,25 @@ func (w *work) show(ctx context.Context, hide bool) (*prompt, transcript, wire.R
 	return p, past, wire.Result{}
 }
 
+func aboveCap(node string, context security.Taint, agent *spec.Agent) wire.Result {
+	return failure(wire.Refused, "%s depends on %s data, and its model may receive only %s", node, context.Label().Confidentiality(), agent.Model.Cap)
+}
+
 // turn shows a model what is new, and records its reply.
 func (w *work) turn(ctx context.Context) (r wire.Result) {
 	p, past, refused := w.show(ctx, false)
 	if p == nil {
 		return refused
 	}
+	past, was := p.showAsRecorded(ctx, past)
 	agent, whole, context := w.agent(ctx), append(past, &p.Turn), p.reader.Context
-	request := w.request(agent, whole)
-	if agent.Stream && w.Turn.ID != "" {
+	if w.Original != "" && !security.Cleared(agent.Model.Cap, context.Label()) {
+		return aboveCap(w.Node, context, agent)
+	}
+	var request llm.Request
+	if was != nil {
+		request = recordedRequest(was)
+	} else if request = w.request(agent, whole); agent.Stream && w.Turn.ID != "" {
 		stream := w.streamTurn(ctx, whole, context.Label())
 		request.Listener = stream
 		defer func() { w.fail(stream.close(r)) }()

@@ -2,16 +2,19 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/store"
 )
 
 // Forget erases the content of a run that has ended: its input, transcripts,
 // arguments and results. Its steps and audit records stay, and so may public
 // values of up to 1 KiB, which Temporal's history holds too. An id that was used
-// more than once stands for all its runs that have ended. For a message
+// more than once stands for all its runs that have ended. Its forks are erased
+// with it, and must have ended too. For a message
 // of a thread, use [Client.ForgetThread].
 func (c *Client) Forget(ctx context.Context, id string) error {
 	r, err := c.find(ctx, id)
@@ -29,6 +32,9 @@ func (c *Client) Forget(ctx context.Context, id string) error {
 	}
 	if err := c.checkAlone(ctx, runs); err != nil {
 		return err
+	}
+	if _, err := c.store().Forks(ctx, runs...); errors.Is(err, store.ErrForkOpen) {
+		return fmt.Errorf("%w: %w", ErrState, err)
 	}
 	return c.store().Forget(ctx, runs)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/store"
 )
 
 const (
@@ -106,13 +107,17 @@ func (c *Client) eraseExpired(ctx context.Context, m Maintenance) error {
 	return c.store().Forget(ctx, runs)
 }
 
-// expired returns the runs of m's graphs that ended before t, for the store to forget.
+// expired returns the runs of m's graphs that ended before t and have no open fork, for the store to forget.
 // Those of a thread are among them only if all of its runs are, and the thread is then erased.
 func (c *Client) expired(ctx context.Context, t time.Time, m Maintenance) ([]wire.Run, error) {
 	runs, err := c.store().Closed(ctx, "", t)
 	if err != nil {
 		return nil, err
 	}
+	runs = slices.DeleteFunc(runs, func(r wire.Run) bool {
+		_, err := c.store().Forks(ctx, r) // Any other error comes again when it is erased.
+		return !m.covers(r.Graph) || errors.Is(err, store.ErrForkOpen)
+	})
 	dropped, err := c.dropIdleThreads(ctx, t, m.covers)
-	return append(slices.DeleteFunc(runs, func(r wire.Run) bool { return !m.covers(r.Graph) }), dropped...), err
+	return append(runs, dropped...), err
 }

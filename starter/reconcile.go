@@ -87,7 +87,7 @@ func (c *Client) fail(ctx context.Context, r wire.Run, why string) error {
 	if err != nil || r.Status.Closed() {
 		return err
 	}
-	const last = 1 << 30 // Above any version that a late activity could still write.
+	const last = wire.ClosedFromOutside
 	r.Status, r.Stalls, r.Callees, r.Delay, r.Version, r.Updated = Failed, nil, nil, "", last, time.Now().UTC()
 	r.Failure = &wire.Failure{Kind: wire.Permanent, Message: why}
 	journal := &wire.Journal{Run: &r}

@@ -51,6 +51,8 @@ type Run struct {
 	// Thread is the key of its thread, if it is a message of one. Queued says that it waits for earlier messages.
 	Thread string `json:"thread,omitempty"`
 	Queued bool   `json:"queued,omitempty"`
+	// Fork is set if it reuses the first steps of another run.
+	Fork *Fork `json:"fork,omitempty"`
 	// Caller is the HTTP client that started it, if one did.
 	Caller  string    `json:"caller,omitempty"`
 	Started time.Time `json:"started"`
@@ -216,6 +218,9 @@ func summarise(r wire.Run, detail func(wire.Handle) string) Run {
 	run := Run{ID: r.ID, Key: r.Key, Graph: r.Graph, Status: r.Status, Label: r.Label, Callees: r.Callees, Delay: r.Delay, Caller: r.Caller, Started: r.Started, Updated: r.Updated}
 	if run.Cancel = r.Cancel; !r.Status.Closed() {
 		run.InFlight = r.InFlight
+	}
+	if r.Fork != nil {
+		run.Fork = &Fork{r.Fork.ID, r.Fork.Step}
 	}
 	if r.Thread != nil {
 		run.Thread, run.Queued = r.Thread.Key, r.Thread.Queued && !r.Status.Closed()

@@ -117,6 +117,8 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	blob := &store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer, Starter: start.Starter, Thread: thread}, FileDigest: start.FileDigest}
 	if thread != nil {
 		blob.Input, blob.Message = nil, blob.Input
+	} else if start.Fork != nil {
+		blob.Input, blob.Fork = nil, start.Fork
 	}
 	row, err := store.NewRow(blob)
 	if err == nil {
@@ -142,7 +144,7 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	}
 
 	// Store the run now, so that it is listed before a worker begins it. The worker writes it again.
-	run := &wire.Run{ID: id, Key: started.GetRunID(), Graph: g.Name(), Status: wire.Running, Started: now, Updated: now}
+	run := &wire.Run{ID: id, Key: started.GetRunID(), Graph: g.Name(), Status: wire.Running, Started: now, Updated: now, Fork: start.Fork}
 	if start.Peer != nil {
 		run.Caller = start.Peer.Subject
 	}

@@ -75,6 +75,8 @@ func (c *Client) ForgetThread(ctx context.Context, t Thread) ([]string, error) {
 	runs, err := c.store().DropThread(ctx, t)
 	if errors.Is(err, store.ErrInUse) {
 		return nil, fmt.Errorf("%w: %w; cancel it, or let it end, before forgetting the thread", ErrState, err)
+	} else if errors.Is(err, store.ErrForkOpen) {
+		return nil, fmt.Errorf("%w: %w", ErrState, err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -94,7 +96,7 @@ func (c *Client) dropIdleThreads(ctx context.Context, t time.Time, covers func(g
 		}
 		if runs, failure := c.store().DropThread(ctx, thread); failure == nil {
 			dropped = append(dropped, runs...)
-		} else if !errors.Is(failure, store.ErrInUse) {
+		} else if !errors.Is(failure, store.ErrInUse) && !errors.Is(failure, store.ErrForkOpen) {
 			return dropped, failure
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func checkCommand(a *app) *cobra.Command {
-	var files []string
+	var files, against []string
 	var details bool
 	cmd := &cobra.Command{
 		Use:   "check [GRAPH] [-f FILE]...",
@@ -21,10 +21,14 @@ func checkCommand(a *app) *cobra.Command {
 --details adds each path from a source to a sink, and what each change would give up.
 
 Nothing is run. With no GRAPH, it checks every file given, or else every shipped
-agent. Warnings do not change the exit status; a file that is not valid does.`,
+agent. Warnings do not change the exit status; a file that is not valid does.
+
+With --against, it replays stored runs of the graph, and says which of their calls
+would newly be held, blocked or let through. It runs no tool and no model.`,
 		Example: `  weir check booking
   weir check booking --details
-  weir check -f issues.yaml --json`,
+  weir check -f issues.yaml --json
+  weir check -f issues.yaml --against 7d`,
 		Args:              takes("[GRAPH]"),
 		ValidArgsFunction: completeGraphs,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -33,6 +37,9 @@ agent. Warnings do not change the exit status; a file that is not valid does.`,
 				return err
 			}
 			defer closeAll(loaded)
+			if cmd.Flags().Changed("against") {
+				return a.checkAgainst(cmd.Context(), first(names), loaded, against, details)
+			}
 			if len(names) == 0 {
 				for _, g := range loaded {
 					names = append(names, g.Name())
@@ -70,6 +77,7 @@ agent. Warnings do not change the exit status; a file that is not valid does.`,
 		},
 	}
 	addFiles(cmd, &files)
+	cmd.Flags().StringSliceVar(&against, "against", nil, "the stored `RUNS` to replay: ids, an age such as 7d, a date, or all")
 	cmd.Flags().BoolVar(&details, "details", false, "show each path, and what each change would give up")
 	return cmd
 }

@@ -113,7 +113,8 @@ func forgetCommand(a *app) *cobra.Command {
 		Long: `Erase from the store the input, transcripts, arguments and results of runs that
 have ended. Their steps and audit records stay, and so may public values of up to
 1 KiB, which Temporal's history holds too. A run of a graph that they called is a
-run of its own, and has to be forgotten separately. A thread is erased only whole.`,
+run of its own, and has to be forgotten separately. A thread is erased only whole,
+and a run together with its forks.`,
 		Example: `  weir forget trip-1
   weir forget --thread lisbon
   weir forget --older-than 30d`,

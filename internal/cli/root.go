@@ -27,7 +27,7 @@ var groups = []struct {
 	commands []command
 }{
 	{"Write a graph:", []command{initCommand, lockCommand, schemaCommand}},
-	{"Run:", []command{runCommand, chatCommand, devCommand, startCommand, scheduleCommand}},
+	{"Run:", []command{runCommand, forkCommand, chatCommand, devCommand, startCommand, scheduleCommand}},
 	{"Follow and decide:", []command{
 		runsCommand, showCommand, threadsCommand, costCommand, approvalsCommand, auditCommand, resumeCommand, cancelCommand, forgetCommand,
 		decideCommand(true, "approve", "Let a waiting call run, once"), decideCommand(false, "deny", "Refuse a waiting call"),

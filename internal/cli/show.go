@@ -169,6 +169,9 @@ func (p *printer) report(r report) error {
 	if r.Caller != "" {
 		p.line("Caller   %s", r.Caller)
 	}
+	if r.Fork != nil {
+		p.line("Origin   a fork of %s, at its step %d", r.Fork.Of, r.Fork.Step)
+	}
 	if r.Queued {
 		p.line("Thread   %s, queued behind an earlier message", r.Thread)
 	} else if r.Thread != "" {

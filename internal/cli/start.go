@@ -32,6 +32,8 @@ type request struct {
 	loaded []graph.Any
 	graph  graph.Any
 	input  json.RawMessage
+	// fork stands for input in a fork.
+	fork *wire.Fork
 }
 
 func (r *request) addFlags(cmd *cobra.Command) {
@@ -43,13 +45,20 @@ func (r *request) addFlags(cmd *cobra.Command) {
 	cmd.Args, cmd.ValidArgsFunction = takes("[GRAPH]"), completeGraphs
 }
 
-// resolve finds the graph and validates the input, before anything is started.
-func (r *request) resolve(ctx context.Context, name string) error {
+func (r *request) checkID() error {
 	if len(r.id) > maxID || text.Visible(r.id) != r.id || strings.HasPrefix(r.id, "-") {
 		return usagef("--id may have up to %d bytes of visible text, and not start with a dash", maxID)
 	}
 	if err := wire.CheckID(r.id); err != nil && r.id != "" {
 		return usagef("--id %w", err)
+	}
+	return nil
+}
+
+// resolve finds the graph and validates the input, before anything is started.
+func (r *request) resolve(ctx context.Context, name string) error {
+	if err := r.checkID(); err != nil {
+		return err
 	}
 	if !starter.Busy(r.busy).Valid() || r.busy != "" && r.thread == "" {
 		return usagef("--when-busy goes with --thread, and is queue, refuse or cancel")
@@ -81,18 +90,25 @@ func (r *request) find(ctx context.Context, name string) (err error) {
 	return err
 }
 
-func (r *request) start(ctx context.Context, c *starter.Client) (string, error) {
+func (r *request) start(ctx context.Context, c *starter.Client) (id string, err error) {
 	if err := sameVersion(ctx, c, r.loaded); err != nil {
 		return "", err
 	}
-	id, err := c.StartJSON(ctx, r.graph, r.input, starter.ID(r.id), starter.StartedBy(starterName(ctx)), func(s *wire.Start) {
+	settings := func(s *wire.Start) {
+		s.ID = r.id
+		starter.StartedBy(starterName(ctx))(s)
 		if r.thread != "" {
 			s.Thread, s.Busy = &r.thread, starter.Busy(r.busy)
 		}
 		if slices.Contains(r.loaded, r.graph) { // The worker that begins the run may not be running yet.
 			s.FileDigest = spec.Of(r.graph).FileDigest
 		}
-	})
+	}
+	if r.fork != nil {
+		id, err = c.Fork(ctx, r.fork.Key, r.fork.Step, starter.Repeat(r.fork.Repeat...), settings)
+	} else {
+		id, err = c.StartJSON(ctx, r.graph, r.input, settings)
+	}
 	if errors.Is(err, starter.ErrExists) {
 		err = fmt.Errorf("%w; choose another --id, or see it with %s", err, shell("weir", "show", r.id))
 	}
@@ -121,23 +137,28 @@ Here -f hosts nothing, and the start is refused if a worker has another version 
 			if err := r.resolve(ctx, first(args)); err != nil {
 				return err
 			}
-			if _, running := endpoints(); !running {
-				return fmt.Errorf("%w: start it, or use weir run, which needs no server", starter.ErrNotRunning)
-			}
-			c, err := starter.Dial(ctx)
-			if err != nil {
-				return err
-			}
-			defer c.Close()
-			id, err := r.start(ctx, c)
-			if err != nil {
-				return err
-			}
-			r.sayIfOffline(a)
-			a.sayIfUnhosted(ctx, c, r.graph.Name(), "the run")
-			return a.emit(map[string]string{"id": id, "graph": r.graph.Name()}, func() { a.out.line("%s", id) })
+			return r.detach(ctx, a)
 		},
 	}
 	r.addFlags(cmd)
 	return cmd
+}
+
+// detach starts the run, and leaves it to the workers.
+func (r *request) detach(ctx context.Context, a *app) error {
+	if _, running := endpoints(); !running {
+		return fmt.Errorf("%w: start it, or use weir run, which needs no server", starter.ErrNotRunning)
+	}
+	c, err := starter.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	id, err := r.start(ctx, c)
+	if err != nil {
+		return err
+	}
+	r.sayIfOffline(a)
+	a.sayIfUnhosted(ctx, c, r.graph.Name(), "the run")
+	return a.emit(map[string]string{"id": id, "graph": r.graph.Name()}, func() { a.out.line("%s", id) })
 }

@@ -30,10 +30,14 @@ func (r *Run) Repeatable(task wire.Task) bool {
 }
 
 // deliver attempts a task until its result arrives, or returns nil if it is dropped.
-func (r *Run) deliver(ctx context.Context, sent encoded) (*wire.Result, error) {
+func (r *Run) deliver(ctx context.Context, s *started) (*wire.Result, error) {
+	if s.direct != nil {
+		result, err := r.do(ctx, *s.direct)
+		return &result, err
+	}
 	for {
 		var task wire.Task
-		if err := decode(sent, &task); err != nil {
+		if err := decode(s.task, &task); err != nil {
 			return nil, err
 		}
 		delivery, see := Arrives, r.Observe

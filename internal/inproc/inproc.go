@@ -36,10 +36,13 @@ type Run struct {
 	do      activities.Activity
 	now     time.Time
 	started []*started
+	// direct has tasks and results skip their JSON, which takes most of the time.
+	direct bool
 }
 
 type started struct {
 	task      encoded
+	direct    *wire.Task // Stands for task in a run that is direct.
 	done      func(*wire.Result)
 	abandoned bool
 }
@@ -113,7 +116,7 @@ func (r *Run) finishOne(ctx context.Context) error {
 		s.done(nil)
 		return nil
 	}
-	result, err := r.deliver(ctx, s.task)
+	result, err := r.deliver(ctx, s)
 	if err == nil {
 		s.done(result)
 	}
@@ -144,7 +147,10 @@ type driver struct{ r *Run }
 func (d driver) Now() time.Time { return d.r.now }
 
 func (d driver) Start(task wire.Task, _ interp.How, done func(*wire.Result)) func() {
-	s := &started{task: encode(task), done: done}
+	s := &started{direct: &task, done: done}
+	if !d.r.direct {
+		s.task, s.direct = encode(task), nil
+	}
 	d.r.started = append(d.r.started, s)
 	return func() { s.abandoned = true }
 }

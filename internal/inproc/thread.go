@@ -12,7 +12,16 @@ import (
 
 // Send is [Start] for a message of a thread. It takes its place there with its first step.
 func Send(ctx context.Context, env activities.Env, message wire.Staged) (*Run, error) {
-	row, err := store.NewRow(&store.Blob{Message: &message})
+	return startStaged(ctx, env, &store.Blob{Message: &message})
+}
+
+// Fork is [Start] for a fork of a run in the same store.
+func Fork(ctx context.Context, env activities.Env, fork wire.Fork) (*Run, error) {
+	return startStaged(ctx, env, &store.Blob{Fork: &fork})
+}
+
+func startStaged(ctx context.Context, env activities.Env, input *store.Blob) (*Run, error) {
+	row, err := store.NewRow(input)
 	if err != nil {
 		return nil, err
 	}

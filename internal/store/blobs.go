@@ -21,6 +21,10 @@ type Blob struct {
 	Supplied json.RawMessage `json:"given,omitempty"`
 	// Message is Input for a message of a thread. The first release would run an Input outside its thread.
 	Message *wire.Staged `json:"message,omitempty"`
+	// Fork stands for Input in a fork, which the first release would run from the start.
+	Fork *wire.Fork `json:"fork,omitempty"`
+	// Raised is kept with a result, for a replay under another policy.
+	Raised *spec.Raised `json:"raised,omitempty"`
 	// FileDigest goes with Input. If it is set, only that version of the graph may begin the run.
 	FileDigest string `json:"file_digest,omitempty"`
 	// Agents are the graph's agents as they were when the run started.

@@ -21,9 +21,21 @@ func (s *Store) Closed(ctx context.Context, id string, before time.Time) ([]wire
 		ORDER BY started`, id, before.UnixMicro()))
 }
 
-// Forget erases the content of closed runs. Their journals stay, and hold only
+// Forget erases the content of closed runs, and of their forks. Their journals stay, and hold only
 // what history holds, and the arguments that were declared audited.
 func (s *Store) Forget(ctx context.Context, runs []wire.Run) error {
+	if err := s.erase(ctx, runs); err != nil {
+		return err
+	}
+	// A fork that begins from here on finds nothing to copy.
+	forks, err := s.Forks(ctx, runs...)
+	if err = errors.Join(err, s.erase(ctx, forks)); s.dialect != goose.DialectSQLite3 {
+		return err
+	}
+	return errors.Join(err, s.emptyLog(ctx))
+}
+
+func (s *Store) erase(ctx context.Context, runs []wire.Run) error {
 	for _, r := range runs {
 		err := s.write(ctx, func(b *batch) {
 			b.exec(`DELETE FROM weir_blobs WHERE run = $1`, r.Key)
@@ -37,10 +49,7 @@ func (s *Store) Forget(ctx context.Context, runs []wire.Run) error {
 			return err
 		}
 	}
-	if s.dialect != goose.DialectSQLite3 {
-		return nil
-	}
-	return s.emptyLog(ctx)
+	return nil
 }
 
 // ForgetRequests erases the digests of requests that started no run.

@@ -42,6 +42,8 @@ type Store struct {
 	// writer queues this process's SQLite writes, which would otherwise poll for the lock.
 	writer  sync.Mutex
 	watcher watcher
+	// dropsWrites is set in the view that [Store.WithoutWrites] returns.
+	dropsWrites bool
 }
 
 // Open opens the store at a postgres:// URL, at PostgreSQL's "host=… dbname=…", or
@@ -165,6 +167,9 @@ func (b *batch) doc(v any) string {
 }
 
 func (s *Store) write(ctx context.Context, fill func(*batch)) error {
+	if s.dropsWrites {
+		return nil
+	}
 	if s.dialect == goose.DialectSQLite3 {
 		s.writer.Lock()
 		defer s.writer.Unlock()

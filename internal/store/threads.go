@@ -98,6 +98,9 @@ func (s *Store) DropThread(ctx context.Context, t Thread) ([]wire.Run, error) {
 			return nil, ErrInUse
 		}
 	}
+	if _, err := s.Forks(ctx, runs...); err != nil {
+		return nil, err
+	}
 	return runs, s.write(ctx, func(b *batch) {
 		if b.exec(`DELETE FROM weir_threads WHERE thread = $1 AND messages = $2`, t.Key, t.Messages) == 0 && b.err == nil {
 			b.err = ErrInUse

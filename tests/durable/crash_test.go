@@ -157,6 +157,9 @@ func (a *agency) book(ctx context.Context, n int) {
 			continue
 		}
 		r, _ := a.WaitUntil(ctx, tripID(n), func(s wire.Status) bool { return s != wire.Running })
+		if r.Status == wire.Completed && kind.approves == nil {
+			a.fork(ctx, tripID(n))
+		}
 		if r.Status.Closed() || r.Status == wire.Stalled {
 			return
 		}
@@ -170,6 +173,27 @@ func (a *agency) book(ctx context.Context, n int) {
 		}
 	}
 }
+
+// fork forks a trip just after its room was reserved, and denies all that the fork asks, so that it fails.
+func (a *agency) fork(ctx context.Context, id string) {
+	steps := must(a.Steps(ctx, id, 0))
+	at := slices.IndexFunc(steps, func(s starter.Step) bool { return s.Tool == "reserve_hotel" && s.Event == "done" }) + 2
+	for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
+		if _, err := a.Fork(ctx, id, at, starter.ID(forkID(id))); err != nil && !errors.Is(err, starter.ErrExists) {
+			continue
+		}
+		r, _ := a.WaitUntil(ctx, forkID(id), func(s wire.Status) bool { return s != wire.Running })
+		if r.Status.Closed() || r.Status == wire.Stalled {
+			return
+		}
+		pending, _ := a.Approvals(ctx, forkID(id), starter.Page{})
+		for _, p := range pending {
+			_ = a.Deny(ctx, p.ID)
+		}
+	}
+}
+
+func forkID(id string) string { return "fork-of-" + id }
 
 // bookAll books trips from the nth on, in whole sets of kinds, until enough is closed. It then
 // waits for them, and returns the number of the next.
@@ -263,6 +287,8 @@ func TestBookingsSurviveCrashes(t *testing.T) {
 		undisturbed = append(undisturbed, a.account(tripID(n)))
 	}
 	search, perTrip := a.account(must(a.Runs(t.Context(), starter.Filter{Graph: "search"}))[0].ID), a.requests.Load()/int64(len(kinds))
+	fork := a.account(forkID(tripID(0)))
+	contains(t, fork, "failed", "reused", "repeated_effect")
 
 	began, booked := time.Now(), make(chan int, 1)
 	enough = make(chan struct{})
@@ -280,6 +306,9 @@ func TestBookingsSurviveCrashes(t *testing.T) {
 		equal(t, tripID(n)+", "+kind.name, must(a.Run(t.Context(), tripID(n))).Status, kind.status)
 		equal(t, tripID(n)+" at the supplier", a.atSupplier(n), kind.supplier)
 		equal(t, tripID(n)+" beside an undisturbed one", a.account(tripID(n)), undisturbed[n%len(kinds)])
+		if kind.approves == nil {
+			equal(t, "the fork of "+tripID(n)+" beside an undisturbed one", a.account(forkID(tripID(n))), fork)
+		}
 	}
 	searches := must(a.Runs(t.Context(), starter.Filter{Graph: "search"}))
 	equal(t, "searches", len(searches), end)

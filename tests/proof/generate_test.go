@@ -35,6 +35,8 @@ type testCase struct {
 	foreign bool
 	// rough has the second run lose results, and checkpoints has both take one at every step.
 	rough, checkpoints bool
+	// forks has each run stop after some tasks, and go on as a fork.
+	forks bool
 	// eager is a tool that models like to call, several times at once. Such models ignore labels.
 	eager string
 	now   *observation

@@ -3,6 +3,7 @@ package proof
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -158,6 +159,9 @@ func (c *testCase) history(task wire.Task, r wire.Result) {
 		return
 	}
 	c.now.mustBeClean("history " + string(encode(task)) + string(encode(r)))
+	if c.forks {
+		return // A fork's history repeats values of its original's, so they cannot be counted.
+	}
 	handles := []*wire.Handle{r.Value}
 	if r.Failure != nil {
 		handles = append(handles, r.Failure.Detail)
@@ -203,13 +207,17 @@ func (o *observation) survey(r *inproc.Run) map[string]int {
 	return rounds
 }
 
-func (c *testCase) start(ctx context.Context, s *store.Store) (*inproc.Run, error) {
+func (c *testCase) env(s *store.Store) activities.Env {
 	tokens := token.NewSource(token.Credentials{AuthURL: "http://auth.invalid", ClientID: "random", ClientSecret: "none", HTTPClient: &http.Client{Transport: transport(c.servePeers)}})
+	return activities.Env{Graph: c.graph, Store: s, Tokens: tokens}
+}
+
+func (c *testCase) start(ctx context.Context, s *store.Store) (*inproc.Run, error) {
 	row, err := store.NewRow(&store.Blob{Input: &wire.Staged{Value: c.document(c.input, ""), Peer: c.caller}})
 	if err != nil {
 		return nil, err
 	}
-	r := inproc.Start(activities.Env{Graph: c.graph, Store: s, Tokens: tokens}, encode(wire.Envelope{Ref: row.ID}))
+	r := inproc.Start(c.env(s), encode(wire.Envelope{Ref: row.ID}))
 	// The two runs of a case finish their parallel tasks in different orders.
 	r.Pick, r.Checkpoints = rand.New(rand.NewPCG(c.seed, digest(fmt.Sprint(c.now.variant)))).IntN, c.checkpoints
 	return r, s.Record(ctx, store.Staging(r.Run.ID), nil, row)
@@ -229,8 +237,9 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 	}
 	c.repeatTasks(r)
 	o.key = r.Run.Key
-	conversations := map[string]place{}
+	conversations, handover := map[string]place{}, c.planFork(ctx, r)
 	r.Observe = func(task wire.Task, result wire.Result) {
+		handover.note(task, result)
 		c.history(task, result)
 		c.noteOrder(task)
 		o.countEffect(r, task)
@@ -252,7 +261,10 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 		o.keep(task.Node)
 	}
 	for waiting := true; waiting; {
-		if err := r.Settle(ctx); err != nil {
+		if err := r.Settle(handover); errors.Is(err, errForkNow) {
+			r = handover.fork(s)
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		pending := r.Approvals()

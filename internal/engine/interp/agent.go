@@ -87,7 +87,8 @@ func (m *Machine) turn(j *job) {
 		}
 	}
 	m.Used.Turns++ // Counted at the start, so that parallel agents cannot overshoot together.
-	m.start(&a.Unit, wire.Task{Node: n.spec.Name, Label: a.Context, Turn: turn}, How{Name: n.spec.Name, Timeout: m.turnTimeout()}, func(r wire.Result) {
+	task := wire.Task{Node: n.spec.Name, Label: a.Context, Turn: turn, Original: m.originalID(j, j.at(a.Turns+1, 0), wire.ModelSink)}
+	m.start(&a.Unit, task, How{Name: n.spec.Name, Timeout: m.turnTimeout()}, func(r wire.Result) {
 		context := a.Context
 		if r.Turned != nil {
 			context = context.Join(r.Turned.Context) // Whatever an activity says, it cannot fall.

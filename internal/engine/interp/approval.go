@@ -39,7 +39,11 @@ func (m *Machine) ask(c *call, d security.Decision) {
 		m.fail(c, limit(c.job, "approvals", most))
 		return
 	}
-	m.Used.Approvals++
+	if m.Used.Approvals++; c.reused() { // Nothing will run, so there is nothing to approve.
+		m.auditCall(c, wire.Pending, wire.Decider{})
+		m.reuse(c)
+		return
+	}
 	p, now := c.Prepared, m.host.Now().UTC()
 	c.Approval = &wire.Approval{
 		ID: p.Ask.ID, Run: m.Run.ID, Graph: m.Run.Graph, Node: c.job.node.spec.Name, Tool: c.Tool,

@@ -2,9 +2,6 @@ package interp
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"time"
 
 	"github.com/weir/weir/internal/engine/spec"
@@ -65,14 +62,9 @@ type call struct {
 	waits bool // It is cleared, and queued behind another call of its turn.
 }
 
-// newCall derives the call's id from the run's random key and the call's place
-// in the run, so that even a history that is run again repeats no effect.
+// newCall derives the call's id from the run's random key and the call's place in the run.
 func (m *Machine) newCall(j *job, tool string, context security.Taint, turn, index int) *call {
-	digest := sha256.Sum256(fmt.Appendln(nil, m.Run.Key, j.node.spec.Name, j.node.Runs, j.Item, turn, index, tool))
-	if outer := j.node.caller; outer != nil {
-		digest = sha256.Sum256(append(digest[:], outer.ID...))
-	}
-	return &call{ID: hex.EncodeToString(digest[:12]), Tool: tool, Index: index, Context: context}
+	return &call{ID: j.at(turn, index).ID(m.Run.Key, j.node.spec.Name, tool), Tool: tool, Index: index, Context: context}
 }
 
 func (m *Machine) linkCall(j *job, c *call) {
@@ -139,7 +131,8 @@ func (m *Machine) prepare(c *call) {
 	} else {
 		p.Inputs = j.node.spec.Inputs
 	}
-	m.start(&c.Unit, wire.Task{Node: j.node.spec.Name, Label: c.Context, Prepare: p}, How{Name: "check " + c.Tool, Local: true}, func(r wire.Result) {
+	task := wire.Task{Node: j.node.spec.Name, Label: c.Context, Prepare: p, Original: m.originalID(j, c.at(), c.Tool)}
+	m.start(&c.Unit, task, How{Name: "check " + c.Tool, Local: true}, func(r wire.Result) {
 		c.Read = c.Read.Join(r.Read)
 		m.wakeQueued()
 		switch f := r.Failure; {
@@ -166,6 +159,8 @@ func (m *Machine) run(c *call) {
 	m.noteStart(c)
 	switch {
 	case c.Unit.supplied() != "":
+	case m.reuse(c):
+		return
 	case p.Wait != nil:
 		m.stepWait(c)
 		return
@@ -251,7 +246,11 @@ func (m *Machine) failed(c *call, r wire.Result) {
 	m.failAt(c, f, step)
 }
 
-func (m *Machine) fail(c *call, f *wire.Failure) { m.failAt(c, f, c.step("", "")) }
+func (m *Machine) fail(c *call, f *wire.Failure) {
+	if !m.reuse(c) {
+		m.failAt(c, f, c.step("", ""))
+	}
+}
 
 func (m *Machine) failAt(c *call, f *wire.Failure, step wire.Step) {
 	if c.Unknown { // How a later attempt failed says nothing of the first.

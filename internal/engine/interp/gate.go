@@ -29,7 +29,14 @@ func (c *call) gateCall() security.Call {
 	return security.Call{Context: c.Context.Label(), Arguments: c.arguments(), Check: c.Prepared.Check, Audience: c.Prepared.Audience}
 }
 
-func (c *call) decision() security.Decision { return security.Judge(c.Prepared.Policy, c.gateCall()) }
+// decision is the gate's, except that a call which could repeat an effect of a fork's original never runs unasked.
+func (c *call) decision() security.Decision {
+	d := security.Judge(c.Prepared.Policy, c.gateCall())
+	if c.Prepared.Repeats && d.Outcome != security.Blocked {
+		d.Outcome, d.Violations = security.Ask, append(d.Violations, security.Violation{Kind: wire.RepeatedEffect})
+	}
+	return d
+}
 
 // judge puts a prepared call to the gate. Nothing else clears a call to run.
 func (m *Machine) judge(c *call) {
@@ -86,6 +93,9 @@ func (c *call) auditRecord(ruling wire.Ruling, who wire.Decider) wire.Audit {
 	if ruling == wire.Permitted {
 		record.Permit = c.Permit
 	}
+	if c.reused() && !p.Reuse.Judged {
+		record.Outcome, record.Violations = wire.Reused, nil
+	}
 	for _, name := range p.Audited {
 		if arg, ok := p.Args[name]; ok {
 			record.Arguments[name] = arg
@@ -107,6 +117,9 @@ func kinds(violations []security.Violation) string {
 
 // explain says in plain words what is wrong, and which way the data took.
 func (c *call) explain(v security.Violation) wire.Explained {
+	if v.Kind == wire.RepeatedEffect {
+		return wire.Explained{Violation: v, Explanation: "this run is a fork of one that may have called " + c.Tool + " already, so its effect could happen twice"}
+	}
 	t, subject := c.Context, "the decision to call "+c.Tool
 	if v.Argument != "" {
 		t, subject = c.Prepared.Taints[v.Argument], "the argument "+v.Argument

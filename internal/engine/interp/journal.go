@@ -23,7 +23,9 @@ func (m *Machine) record(step wire.Step) {
 	if m.Run.Engine == 0 {
 		// The first release's steps have no such fields.
 		step.Call, step.At, step.Check, step.Values = "", wire.At{}, security.NoCheck, wire.Values{}
+		step.Cleared = false
 	}
+	step.Note = noteReuse(step)
 	m.Steps++
 	step.Seq, step.Time = m.Steps, m.host.Now().UTC()
 	m.Journal.Steps = append(m.Journal.Steps, step)

@@ -94,7 +94,7 @@ const permitAttempts = 3
 
 func (m *Machine) writePermits(j *job) {
 	a, node := j.Agent, j.node.spec.Name
-	task := wire.Task{Node: node, Label: a.Permits.Context, Permit: &a.Permits.Trusted}
+	task := wire.Task{Node: node, Label: a.Permits.Context, Permit: &a.Permits.Trusted, Original: m.originalID(j, j.at(0, 0), wire.PermitsStep)}
 	m.start(&a.Unit, task, How{Name: "permits of " + node, Timeout: m.turnTimeout()}, func(r wire.Result) {
 		step := charged(wire.Step{Node: node, Event: wire.EventPermits, Label: task.Label.Label(), At: j.at(a.Turns, 0)}, r)
 		switch {

@@ -16,16 +16,25 @@ func (j *job) at(turn, index int) wire.At {
 	return at
 }
 
+func (c *call) at() wire.At {
+	if c.job.Agent == nil {
+		return c.job.at(0, 0)
+	}
+	return c.job.at(c.job.Agent.Turns, c.Index)
+}
+
 func (c *call) step(event wire.Event, note string) wire.Step {
 	step := wire.Step{Node: c.job.node.spec.Name, Tool: c.Tool, Call: c.ID, Event: event, Label: c.label().Label(), Note: note, Since: c.Since}
-	if step.At = c.job.at(0, 0); c.job.Agent != nil {
-		step.At = c.job.at(c.job.Agent.Turns, c.Index)
+	if step.At, step.Cleared = c.at(), c.Cleared; c.reused() {
+		step.Reused, step.Undone = true, c.Prepared.Reuse.Undone
 	}
 	if c.Callee != nil {
 		step.Callee = c.Callee.ID
 	}
 	if c.Prepared != nil && event != wire.EventApproved { // The step that held it has the same.
-		step.Values.Args, step.Check = c.Prepared.Args, c.Prepared.Check
+		if step.Values.Args, step.Check = c.Prepared.Args, c.Prepared.Check; step.Values.Args == nil {
+			step.Values.Args = map[string]wire.Handle{} // Nil would say that it was never prepared.
+		}
 	}
 	return step
 }
@@ -46,6 +55,6 @@ func (m *Machine) noteStart(c *call) {
 
 // charged adds to a step the requests that its task sent to models.
 func charged(step wire.Step, r wire.Result) wire.Step {
-	step.Tokens, step.Usage, step.Request = r.Tokens, r.Usage, r.Request
+	step.Tokens, step.Usage, step.Request, step.Reused = r.Tokens, r.Usage, r.Request, step.Reused || r.Reused
 	return step
 }

@@ -32,6 +32,9 @@ func (m *Machine) begin() {
 	m.start(&m.Unit, wire.Task{Begin: m.Begin}, How{Name: "begin", Local: true}, func(r wire.Result) {
 		m.Begin, m.stale = nil, true
 		m.Run.Caller, m.Run.Engine = r.Begun.Caller, r.Begun.Engine
+		if m.Run.Fork = r.Begun.Fork; m.Run.Fork != nil {
+			m.Run.SecretBits = m.Run.Fork.SecretBits
+		}
 		if place := r.Begun.Thread; place != nil {
 			m.Run.Thread = &wire.InThread{Place: *place, Queued: true}
 		}

@@ -122,6 +122,8 @@ func (m *Machine) start(u *unit, task wire.Task, how How, done func(wire.Result)
 		}
 		if m.Run.Thread != nil {
 			m.noteForThread(task, *r)
+		} else if m.Run.Fork != nil && r.Turned != nil { // It may remember its original's thread.
+			m.raise(r.Turned.Context.Label())
 		}
 		done(*r)
 	})

@@ -59,12 +59,16 @@ func (m *Machine) stepWait(c *call) {
 	case now.Before(c.Wait.Until):
 		m.await(c, c.Wait.Until)
 	case terms.For == spec.ForTime:
-		// What chose the time has decided when all that follows runs.
-		c.job.node.Control = c.job.node.Control.Join(c.label())
-		m.finishCall(c, c.step(wire.EventDone, ""), new(wire.Absent(c.label())))
+		m.endSleep(c)
 	default:
 		m.fail(c, &wire.Failure{Kind: wire.Permanent, Message: c.Tool + " timed out, since nothing came"})
 	}
+}
+
+// endSleep ends a sleep. What chose its time has decided when all that follows runs.
+func (m *Machine) endSleep(c *call) {
+	c.job.node.Control = c.job.node.Control.Join(c.label())
+	m.finishCall(c, c.step(wire.EventDone, ""), new(wire.Absent(c.label())))
 }
 
 // receive makes what has arrived the call's result. If it does not fit, the call waits on.

@@ -168,6 +168,29 @@ func (inv *Invocation) ReportLabel(l security.Label) {
 	inv.reported = &l
 }
 
+// Raised is what a tool's code has said of the label of one result.
+type Raised struct {
+	Reported *security.Label `json:"reported,omitempty"`
+	Marks    []Mark          `json:"marks,omitempty"`
+}
+
+// Raised returns what the code has said so far, or nil if that is nothing.
+func (inv *Invocation) Raised() *Raised {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if inv.reported == nil && len(inv.marks) == 0 {
+		return nil
+	}
+	return &Raised{inv.reported, inv.marks}
+}
+
+// Raise says the same again, for a replay of the call.
+func (inv *Invocation) Raise(r Raised) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inv.reported, inv.marks = r.Reported, r.Marks
+}
+
 // Labels returns the label that t adds to this call's result, and the parts
 // that its code marked.
 func (inv *Invocation) Labels(t *Tool) (security.Label, []Mark) {
@@ -180,6 +203,11 @@ func (inv *Invocation) Labels(t *Tool) (security.Label, []Mark) {
 		return t.declared(security.Label{}).Join(*inv.reported), inv.marks
 	}
 	return t.Source.Join(*inv.reported), inv.marks
+}
+
+// MayHaveEffect is false for a tool that is declared only to read, and for those that are Weir's own work.
+func (t *Tool) MayHaveEffect() bool {
+	return !t.Fast && t.Wait == nil && t.Agent == nil && t.Name != InspectTool && t.Name != QuarantineTool
 }
 
 // Bound returns all that the graph supplies to a call: bound arguments and facts.

@@ -59,6 +59,8 @@ type Run struct {
 	Updated time.Time `json:"updated"`
 	// Thread is set if it is a message of one.
 	Thread *InThread `json:"thread,omitempty"`
+	// Fork is set if it reuses another run's steps.
+	Fork *Fork `json:"fork,omitempty"`
 	// SecretBits counts the bits that outcomes have told about confidential data, in earlier messages too.
 	SecretBits int `json:"secret_bits,omitempty"`
 	// Version rises with each change. Of two records the higher holds.
@@ -112,6 +114,11 @@ type Step struct {
 	// Since is when its call began to run, and Check is what the tool's check said.
 	Since time.Time        `json:"since,omitzero"`
 	Check security.Verdict `json:"check,omitempty"`
+	// Cleared says that the gate has let its call through.
+	Cleared bool `json:"cleared,omitempty"`
+	// Reused says that a fork has taken it from its original, and Undone that its call has been compensated there.
+	Reused bool `json:"reused,omitempty"`
+	Undone bool `json:"undone,omitempty"`
 	// Usage and Request are those of the task's [Result].
 	Usage   []Usage `json:"usage,omitempty"`
 	Request string  `json:"request,omitempty"`

@@ -71,4 +71,7 @@ type Start struct {
 	// Thread names the thread that the run is a message of.
 	Thread *string
 	Busy   Busy
+	// Fork is set for a fork, and Repeat is what becomes its [Fork.Repeat].
+	Fork   *Fork
+	Repeat []string
 }

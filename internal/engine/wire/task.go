@@ -19,6 +19,9 @@ type Task struct {
 	// Label is the context of a turn or a call, or the control of a node.
 	Label security.Taint `json:"label"`
 
+	// Original is, in a fork, the id that the task's turn or call has in the original.
+	Original string `json:"original,omitempty"`
+
 	Begin   *Begin   `json:"begin,omitempty"`
 	Turn    *Turn    `json:"turn,omitempty"`
 	Prepare *Prepare `json:"prepare,omitempty"`
@@ -77,6 +80,8 @@ type Result struct {
 	// Rows are what Save or a partial Gather stored, and Chunk is what Load read.
 	Rows  []string `json:"rows,omitempty"`
 	Chunk []byte   `json:"page,omitempty"`
+	// Reused says that a model's reply is the one that a fork's original got.
+	Reused bool `json:"reused,omitempty"`
 	// Position answers Rejoin.
 	Position *Position `json:"position,omitempty"`
 	// Unsent says that a failed call of another graph is known not to have reached it.
@@ -160,6 +165,8 @@ type Begun struct {
 	// Thread is its place if it is a message, and Entered is set if no earlier one is open.
 	Thread  *Place   `json:"thread,omitempty"`
 	Entered *Entered `json:"entered,omitempty"`
+	// Fork is set if it reuses another run's steps.
+	Fork *Fork `json:"fork,omitempty"`
 	// OutcomeBits is the graph's allowance: see [Outcome].
 	OutcomeBits int `json:"outcome_bits,omitempty"`
 	// SearchAttributes says that the cluster knows Weir's.
@@ -270,6 +277,10 @@ type Prepared struct {
 	Concurrent  bool            `json:"concurrent,omitempty"`
 	Compensated bool            `json:"compensated,omitempty"`
 	Peer        bool            `json:"peer,omitempty"`
+
+	// In a fork, Reuse is set if the call ends as it did in the original, and Repeats if it could repeat an effect of that.
+	Reuse   *Reuse `json:"reuse,omitempty"`
+	Repeats bool   `json:"repeats,omitempty"`
 
 	// Ask is set if the call may have to wait for a person.
 	Ask *Ask `json:"ask,omitempty"`
