@@ -36,6 +36,8 @@ x-shell: &shell
   WEIR_MODEL_SHOWN_BYTES:
   WEIR_WEBHOOK_URL:
   WEIR_WEBHOOK_SECRET:
+  WEIR_WEBHOOK_EVENTS:
+  WEIR_WEBHOOK_CAP:
 
 x-service: &service
   <<: *weir

@@ -46,6 +46,7 @@ func (w *work) begin(ctx context.Context) wire.Result {
 		return r
 	}
 
+	w.fail(w.Store.Tag(ctx, w.RunKey, staged.Tags))
 	if staged.Thread != nil {
 		if refused := w.join(ctx, staged, begun); refused != nil {
 			return wire.Result{Failure: refused, Begun: begun}

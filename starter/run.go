@@ -53,6 +53,8 @@ type Run struct {
 	Queued bool   `json:"queued,omitempty"`
 	// Fork is set if it reuses the first steps of another run.
 	Fork *Fork `json:"fork,omitempty"`
+	// Tags are those that it was started with. A list leaves them out.
+	Tags []string `json:"tags,omitempty"`
 	// Caller is the HTTP client that started it, if one did.
 	Caller  string    `json:"caller,omitempty"`
 	Started time.Time `json:"started"`
@@ -115,6 +117,7 @@ func (c *Client) SameID(ctx context.Context, run Run) (others []Run, err error) 
 type Filter struct {
 	Graph  string
 	Status Status
+	Tag    string
 	Page
 }
 
@@ -123,7 +126,11 @@ type Page struct{ Offset, Limit int }
 
 // Runs lists runs, newest first, without their outputs and their errors' details.
 func (c *Client) Runs(ctx context.Context, f Filter) ([]Run, error) {
-	records, err := c.store().Runs(ctx, store.RunQuery{Graph: f.Graph, Status: f.Status, Page: store.Page(f.Page)})
+	q := store.RunQuery{Graph: f.Graph, Status: f.Status, Page: store.Page(f.Page)}
+	if f.Tag != "" {
+		q.Tags = []string{f.Tag}
+	}
+	records, err := c.store().Runs(ctx, q)
 	runs := make([]Run, len(records))
 	for i, r := range records {
 		runs[i] = summarise(r, func(wire.Handle) string { return "" })
@@ -203,8 +210,9 @@ func (c *Client) resolveRun(ctx context.Context, r wire.Run) (Run, error) {
 	if r.Output != nil {
 		run.Output = values.get(*r.Output).JSON()
 	}
-	run.Forgotten = values.forgotten
-	return run, values.err
+	tags, err := c.store().Tags(ctx, r.Key)
+	run.Tags, run.Forgotten = tags, values.forgotten
+	return run, errors.Join(err, values.err)
 }
 
 func summarise(r wire.Run, detail func(wire.Handle) string) Run {

@@ -98,6 +98,9 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	if err := wire.CheckID(id); err != nil {
 		return "", fmt.Errorf("%w: a run's id %w", ErrInvalid, err)
 	}
+	if start.Tags, err = wire.CleanTags(start.Tags); err != nil {
+		return "", fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
 	exists := fmt.Errorf("%w: %s", ErrExists, id)
 	// The store remembers a run for longer than Temporal does.
 	if run, err := c.store().Run(ctx, id); err == nil {
@@ -114,7 +117,7 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	if _, err := temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); down(err) {
 		return "", fmt.Errorf("start %s: %w", id, err)
 	}
-	blob := &store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer, Starter: start.Starter, Thread: thread}, FileDigest: start.FileDigest}
+	blob := &store.Blob{Input: &wire.Staged{Value: input, Peer: start.Peer, Starter: start.Starter, Thread: thread, Tags: start.Tags}, FileDigest: start.FileDigest}
 	if thread != nil {
 		blob.Input, blob.Message = nil, blob.Input
 	} else if start.Fork != nil {
@@ -148,6 +151,7 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	if start.Peer != nil {
 		run.Caller = start.Peer.Subject
 	}
+	_ = c.store().Tag(ctx, run.Key, start.Tags)
 	if thread != nil {
 		return id, c.send(ctx, *run, *thread)
 	}

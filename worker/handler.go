@@ -21,24 +21,20 @@ import (
 
 const healthTimeout = 3 * time.Second
 
-// Handler returns the HTTP API of the graphs, through which other agents call
-// them. It needs Config.Client and, for any graph, Config.Verifier. Each graph G has:
+// A Protocol is a way to call graphs beside the plain HTTP API, with the same tokens, scopes, clearance
+// and limits. Each is made by a package below this one, so that a program links only those that it serves.
+type Protocol = gateway.Protocol
+
+// Handler returns the HTTP API of the graphs, through which applications and other agents
+// call them. It needs Config.Client and, for any graph, Config.Verifier. For each graph G:
 //
-//	POST /G/invoke            scope G:invoke
-//	GET  /G/runs/{id}         scope G:invoke, the caller's own runs
-//	POST /G/runs/{id}/cancel  scope G:invoke, the caller's own runs
-//	POST /G/runs/{id}/answer  scope G:invoke, the caller's own runs
-//	POST /G/runs/{id}/event/E scope G:event
-//	POST /G/runs/{id}/resume  scope agent:resume
+//	POST /G/invoke                   starts a run, with the scope G:invoke
+//	GET  /G/runs, /G/runs/{id}       lists and reads the caller's own runs
+//	GET  /G/approvals                lists held calls, with the scope approvals:decide
+//	POST /G/approvals/{id}/decision  decides one
 //
-// With the scope G:invoke, a caller also has threads of its own:
-//
-//	POST /G/threads/{name}/messages
-//	GET  /G/threads/{name}
-//	GET  /G/threads
-//
-// Two routes need no token: GET /openapi.json describes the API, and
-// GET /healthz says whether the store and Temporal answer.
+// Two routes need no token: GET /openapi.json describes these and all other routes,
+// and GET /healthz says whether the store and Temporal answer.
 func Handler(config Config, graphs ...graph.Any) (http.Handler, error) {
 	if config.Client == nil || config.Verifier == nil && len(graphs) > 0 {
 		return nil, errors.New("the HTTP API needs worker.Config.Client and Verifier")
@@ -50,10 +46,10 @@ func Handler(config Config, graphs ...graph.Any) (http.Handler, error) {
 			return nil, fmt.Errorf("two graphs are called %s", g.Name())
 		}
 		served := gateway.New(config.Client, g)
-		served.Limits = gateway.Limits(config.Limits)
+		served.Limits, served.Verifier, served.Logger = gateway.Limits(config.Limits), config.Verifier, config.Logger
 		gateways = append(gateways, served)
 	}
-	return httpapi.New(gateways, config.Verifier, config.health, config.Logger)
+	return httpapi.New(gateways, config.Protocols, config.health)
 }
 
 func (c Config) health(w http.ResponseWriter, r *http.Request) {

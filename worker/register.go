@@ -30,6 +30,9 @@ func Register(ctx context.Context, w worker.Registry, config Config, graphs ...g
 	if config.Client == nil {
 		return errNoClient
 	}
+	if err := checkNoticeTypes(config.NotifyOf); err != nil {
+		return err
+	}
 	if m, ok := llm.FromEnv(); ok && config.Model == nil {
 		config.Model = &m
 	}
@@ -50,7 +53,8 @@ func Register(ctx context.Context, w worker.Registry, config Config, graphs ...g
 		}
 		w.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: g.Name()})
 		w.RegisterWorkflowWithOptions(workflows.Notice, workflow.RegisterOptions{Name: noticeName(g.Name())})
-		w.RegisterActivityWithOptions(config.deliver, activity.RegisterOptions{Name: noticeName(g.Name())})
+		deliver := func(ctx context.Context, n Notice) error { return config.deliver(ctx, env.Graph, n) }
+		w.RegisterActivityWithOptions(deliver, activity.RegisterOptions{Name: noticeName(g.Name())})
 		do := config.beating(spilling(config.notifying(config.wakingNext(observed(env, activities.New(env))))))
 		for name := range steps(env.Graph) {
 			w.RegisterActivityWithOptions(do, activity.RegisterOptions{Name: wire.ActivityName(g.Name(), name)})

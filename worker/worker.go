@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/weir/weir/graph"
+	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 )
@@ -38,13 +39,18 @@ type Config struct {
 	// A worker that has neither needs none.
 	Verifier *token.Verifier
 
-	// Notify is told when a call waits for approval, an approval expires or a run
-	// stalls. It is called at least once for each, and again after an error, for
+	// Notify is called at least once for each notice, and again after an error, for
 	// up to a week; no run waits for it. See [Webhook]. Nil means no notices.
 	Notify func(context.Context, Notice) error
+	// NotifyOf are the types of notice that it gets. Nil means [ApprovalWaiting], [ApprovalExpired] and [RunStalled].
+	NotifyOf []NoticeType
+	// NotifyCap is the most confidential data that a notice of a decision or of a run's end may tell of. Zero means public.
+	NotifyCap security.Confidentiality
 	// InboxURL is the address of weir console, which notices link to. Empty means no links.
 	InboxURL string
 
+	// Protocols are what [Handler] serves beside the plain HTTP API.
+	Protocols []Protocol
 	// Limits bound each caller of the HTTP API.
 	Limits CallerLimits
 	// Retention is how long the content of the graphs' runs is kept after they have

@@ -105,10 +105,10 @@ func (a *app) acknowledge(ctx context.Context, c *starter.Client, id, format str
 }
 
 func forgetCommand(a *app) *cobra.Command {
-	var olderThan, thread string
+	var olderThan, thread, tag string
 	var age time.Duration
 	cmd := &cobra.Command{
-		Use:   "forget RUN | --thread THREAD | --older-than AGE",
+		Use:   "forget RUN | --thread THREAD | --tag TAG | --older-than AGE",
 		Short: "Erase the content of runs that have ended; their steps and audit records stay",
 		Long: `Erase from the store the input, transcripts, arguments and results of runs that
 have ended. Their steps and audit records stay, and so may public values of up to
@@ -117,10 +117,17 @@ run of its own, and has to be forgotten separately. A thread is erased only whol
 and a run together with its forks.`,
 		Example: `  weir forget trip-1
   weir forget --thread lisbon
+  weir forget --tag customer:42
   weir forget --older-than 30d`,
 		Args:              takes("[RUN]"),
 		ValidArgsFunction: completeRuns(starter.Status.Closed),
 		PreRunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("tag") {
+				if tag == "" || len(args) > 0 || cmd.Flags().Changed("thread") || cmd.Flags().Changed("older-than") {
+					return usagef("--tag takes a tag, and goes with no run, --thread or --older-than")
+				}
+				return nil
+			}
 			if cmd.Flags().Changed("thread") {
 				if thread == "" || len(args) > 0 || cmd.Flags().Changed("older-than") {
 					return usagef("--thread takes a thread's name or key, and goes with neither a run nor --older-than")
@@ -139,6 +146,8 @@ and a run together with its forks.`,
 		RunE: withClient(func(ctx context.Context, c *starter.Client, ids []string) (err error) {
 			if thread != "" {
 				ids, err = forgetThread(ctx, c, thread)
+			} else if tag != "" {
+				ids, err = c.ForgetTagged(ctx, tag)
 			} else if len(ids) == 1 {
 				err = c.Forget(ctx, ids[0])
 			} else {
@@ -156,6 +165,7 @@ and a run together with its forks.`,
 		}),
 	}
 	cmd.Flags().StringVar(&thread, "thread", "", "the `THREAD` with this name or key, and all its runs")
+	cmd.Flags().StringVar(&tag, "tag", "", "every run with this `TAG`, and the thread of each that is a message")
 	cmd.Flags().StringVar(&olderThan, "older-than", "", "every run that ended longer ago than `AGE`, such as 24h or 30d")
 	return cmd
 }

@@ -51,6 +51,7 @@ func runsCommand(a *app) *cobra.Command {
 		})
 	})
 	cmd.Flags().StringVar(&filter.Graph, "graph", "", "only runs of this graph")
+	cmd.Flags().StringVar(&filter.Tag, "tag", "", "only runs with this `TAG`")
 	cmd.Flags().StringVar((*string)(&filter.Status), "status", "", "only runs that are "+orDash(statuses...))
 	_ = cmd.RegisterFlagCompletionFunc("graph", completeGraphs)
 	_ = cmd.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp))
@@ -171,6 +172,9 @@ func (p *printer) report(r report) error {
 	}
 	if r.Fork != nil {
 		p.line("Origin   a fork of %s, at its step %d", r.Fork.Of, r.Fork.Step)
+	}
+	if len(r.Tags) > 0 {
+		p.line("Tags     %s", orDash(r.Tags...))
 	}
 	if r.Queued {
 		p.line("Thread   %s, queued behind an earlier message", r.Thread)

@@ -27,6 +27,7 @@ type request struct {
 	inputFlag    string
 	id           string
 	thread, busy string
+	tags         []string
 
 	// loaded are the declarations of the files' graphs.
 	loaded []graph.Any
@@ -42,6 +43,7 @@ func (r *request) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&r.id, "id", "", "the run's `ID`, which can be used only once (default: a random one)")
 	cmd.Flags().StringVar(&r.thread, "thread", "", "make the run the next message of the thread with this `NAME`")
 	cmd.Flags().StringVar(&r.busy, "when-busy", "", "`WHAT` it does if an earlier message has not ended: queue (the default), refuse or cancel")
+	cmd.Flags().StringArrayVar(&r.tags, "tag", nil, "a `TAG` by which to list and erase the run, such as customer:42; may be repeated")
 	cmd.Args, cmd.ValidArgsFunction = takes("[GRAPH]"), completeGraphs
 }
 
@@ -62,6 +64,9 @@ func (r *request) resolve(ctx context.Context, name string) error {
 	}
 	if !starter.Busy(r.busy).Valid() || r.busy != "" && r.thread == "" {
 		return usagef("--when-busy goes with --thread, and is queue, refuse or cancel")
+	}
+	if _, err := wire.CleanTags(r.tags); err != nil {
+		return usagef("--tag: %w", err)
 	}
 	err := r.find(ctx, name)
 	if err != nil {
@@ -95,7 +100,7 @@ func (r *request) start(ctx context.Context, c *starter.Client) (id string, err 
 		return "", err
 	}
 	settings := func(s *wire.Start) {
-		s.ID = r.id
+		s.ID, s.Tags = r.id, r.tags
 		starter.StartedBy(starterName(ctx))(s)
 		if r.thread != "" {
 			s.Thread, s.Busy = &r.thread, starter.Busy(r.busy)

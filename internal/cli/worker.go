@@ -43,6 +43,7 @@ instead name a file, with _FILE added:
   WEIR_AUTH_URL                        the auth service; without it, there is no HTTP API
   WEIR_CLIENT_ID, WEIR_CLIENT_SECRET   the one identity of all the graphs in this process
   WEIR_WEBHOOK_URL, WEIR_WEBHOOK_SECRET  where to announce approvals and stalls
+  WEIR_WEBHOOK_EVENTS, WEIR_WEBHOOK_CAP  what else to announce, and how confidential it may be
   OPENAI_API_KEY, OPENAI_...           the model
   WEIR_MODEL_API, WEIR_MODEL_...       its API, reasoning effort, timeout and other options`,
 		Example: `  weir worker -f issues.yaml
@@ -162,8 +163,7 @@ func (s *workerSetup) readSettings(ctx context.Context) error {
 	if s.config.Verifier, err = verifierFor(ctx, s.config.Logger); err != nil {
 		return err
 	}
-	s.config.Notify, err = worker.WebhookFromEnv()
-	return err
+	return devstack.ReadWebhook(&s.config)
 }
 
 // shippedGraphs builds the named graphs, and sees that their tools have what they need.

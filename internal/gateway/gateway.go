@@ -1,7 +1,7 @@
 // Package gateway is all that an outside caller can do with a graph: start a
-// run, read it, cancel it and resume it. It decides whose run is whose, what a
-// caller may read, and when a repeated request is the same run. Each protocol
-// is a folder below it, which only translates.
+// run, read it, decide its approvals, cancel it and erase it. It decides whose
+// run is whose, what a caller may read, and when a repeated request is the same
+// run. Each [Protocol] is a folder below it, which only translates.
 //
 // A request that is refused gets a [*problem.Problem]. Any other error means
 // that Temporal or the store is unavailable.
@@ -10,6 +10,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"slices"
 	"time"
@@ -29,11 +30,23 @@ import (
 // backendTimeout bounds work in Temporal and the store that goes on without the caller.
 const backendTimeout = 20 * time.Second
 
+// Types that a protocol passes to the gateway, which spare it from importing the store or the client.
+type (
+	// A Page is a stretch of a list.
+	Page = store.Page
+	// Busy says what a message does when an earlier one of its thread has not ended.
+	Busy = starter.Busy
+	// A Resumption says how a stalled run goes on.
+	Resumption = starter.Resumption
+)
+
 // A Gateway serves one graph to callers whose tokens have been verified.
 type Gateway struct {
 	Graph *spec.Graph
-	// Limits are set before the first request.
-	Limits Limits
+	// These are set before the first request.
+	Limits   Limits
+	Verifier *token.Verifier
+	Logger   *slog.Logger
 
 	public graph.Any
 	client *starter.Client
@@ -43,7 +56,7 @@ type Gateway struct {
 
 // New returns the gateway of g.
 func New(c *starter.Client, g graph.Any) *Gateway {
-	return &Gateway{Graph: spec.Of(g), public: g, client: c, store: store.Of(c), rates: rates{limiters: map[string]*rate.Limiter{}}}
+	return &Gateway{Graph: spec.Of(g), Logger: slog.Default(), public: g, client: c, store: store.Of(c), rates: rates{limiters: map[string]*rate.Limiter{}}}
 }
 
 var errNoRun = problem.New(http.StatusNotFound, "there is no such run")
@@ -82,16 +95,12 @@ func (g *Gateway) Read(ctx context.Context, caller token.Caller, id string, wait
 	if err != nil {
 		return wire.Answer{}, err
 	}
-	a := wire.Answer{ID: id, Graph: run.Graph, Status: run.Status, Label: run.Label}
-	if run.Failure != nil {
-		a.Error = run.Failure.Message
-	} else if len(run.Stalls) > 0 {
-		a.Error = run.Stalls[0].Failure.Message
-	}
-	if a.Waits, err = g.waits(reading, caller, run); err != nil {
+	a, err := g.outline(reading, caller, run)
+	if a.ID = id; err != nil {
 		return a, err
 	}
-	if err := g.placeIn(reading, run, &a); err != nil || run.Output == nil {
+	steps, err := g.store.Steps(reading, run.Key, 0)
+	if a.Effects, a.EffectsIncomplete = wire.Effects(g.Graph, run, steps, caller.Clearance); err != nil || run.Output == nil {
 		return a, err
 	}
 	output, err := g.store.Resolve(reading, run.Key, *run.Output)
@@ -101,6 +110,27 @@ func (g *Gateway) Read(ctx context.Context, caller token.Caller, id string, wait
 	a.Withheld = !security.Cleared(caller.Clearance, output.Taint().Label())
 	output = security.Withhold(output, caller.Clearance)
 	a.Output, a.Labels = output.JSON(), output.Parts()
+	return a, err
+}
+
+// outline returns the answer about one of the caller's runs, but for its output and effects.
+func (g *Gateway) outline(ctx context.Context, caller token.Caller, run wire.Run) (a wire.Answer, err error) {
+	a = wire.Answer{ID: run.ID, Graph: run.Graph, Status: run.Status, Label: run.Label, Started: run.Started, Updated: run.Updated}
+	if run.Failure != nil {
+		a.Error = run.Failure.Message
+	} else if len(run.Stalls) > 0 {
+		a.Error = run.Stalls[0].Failure.Message
+	}
+	if a.Waits, err = g.waits(ctx, caller, run); err != nil {
+		return a, err
+	}
+	if a.Approvals, err = g.pending(ctx, caller, run); err != nil {
+		return a, err
+	}
+	if a.Tags, err = g.store.Tags(ctx, run.Key); err != nil {
+		return a, err
+	}
+	err = g.placeIn(ctx, run, &a)
 	return a, err
 }
 
@@ -122,7 +152,10 @@ func (g *Gateway) CancelWith(ctx context.Context, caller token.Caller, id, note 
 }
 
 // Resume continues a stalled run, whoever started it.
-func (g *Gateway) Resume(ctx context.Context, caller token.Caller, id string, how starter.Resumption) error {
+func (g *Gateway) Resume(ctx context.Context, caller token.Caller, id string, how Resumption) error {
+	if err := require(caller, ResumeScope); err != nil {
+		return err
+	}
 	switch run, err := g.find(ctx, id); {
 	case err != nil:
 		return err
@@ -132,9 +165,10 @@ func (g *Gateway) Resume(ctx context.Context, caller token.Caller, id string, ho
 	case how.Result != nil && len(run.Stalls) == 0:
 		return problem.New(http.StatusConflict, "no step of this run is stalled; give a result to the graph whose step it is")
 	}
-	if err := g.client.Resume(wire.WithSubject(ctx, caller.Subject), id, how); !errors.Is(err, starter.ErrUnconfirmed) {
+	if err := g.client.Resume(wire.WithSubject(ctx, caller.Subject), id, how); err != nil && !errors.Is(err, starter.ErrUnconfirmed) {
 		return refusal(err)
 	}
+	g.Logger.InfoContext(ctx, "resumed a run", "run", id, "client", caller.Subject, "result", how.Result != nil, "failed", how.Failed)
 	return nil
 }
 

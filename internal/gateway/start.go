@@ -34,7 +34,9 @@ type Request struct {
 	Labels []string
 	// Thread, if there is one, names the caller's thread that this is the next message of.
 	Thread string
-	Busy   starter.Busy
+	Busy   Busy
+	// Tags are those by which the run is listed and erased.
+	Tags []string
 }
 
 // Start starts a run for the caller, and returns its id.
@@ -52,6 +54,9 @@ func (g *Gateway) Start(ctx context.Context, caller token.Caller, r Request) (st
 	labels, err := readLabels(r.Labels, input)
 	if err != nil {
 		return "", problem.New(http.StatusBadRequest, fmt.Sprintf("the %s header is not valid: %.300s", wire.LabelsHeader, err))
+	}
+	if r.Tags, err = cleanTags(r.Tags); err != nil {
+		return "", err
 	}
 
 	// A caller that hangs up must not leave a run half started.
@@ -72,7 +77,7 @@ func (g *Gateway) Start(ctx context.Context, caller token.Caller, r Request) (st
 		}
 	}
 	peer := &wire.Peer{Subject: caller.Subject, Clearance: caller.Clearance, Labels: labels}
-	options := []starter.StartOption{starter.ID(id), starter.WhenBusy(r.Busy), func(s *wire.Start) { s.Peer = peer }}
+	options := []starter.StartOption{starter.ID(id), starter.WhenBusy(r.Busy), starter.Tags(r.Tags...), func(s *wire.Start) { s.Peer = peer }}
 	if r.Thread != "" {
 		options = append(options, starter.InThread(r.Thread))
 	}
@@ -103,8 +108,8 @@ func (g *Gateway) digest(id string, r Request) string {
 		input, _ = json.Marshal(fields) // It has just been decoded.
 	}
 	parts := []string{id, cmp.Or(r.Labels...), string(input)}
-	if r.Thread != "" {
-		parts = append(parts, r.Thread)
+	if r.Thread != "" || len(r.Tags) > 0 {
+		parts = append(append(parts, r.Thread), r.Tags...)
 	}
 	return wire.Digest(parts...)
 }

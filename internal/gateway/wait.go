@@ -32,6 +32,9 @@ func (g *Gateway) Answer(ctx context.Context, caller token.Caller, id, question,
 
 // SendEvent gives an event to a run, whoever started it.
 func (g *Gateway) SendEvent(ctx context.Context, caller token.Caller, id, name, key string, value json.RawMessage) error {
+	if err := require(caller, g.EventScope()); err != nil {
+		return err
+	}
 	if err := g.limitRate(caller.Subject); err != nil {
 		return err
 	}

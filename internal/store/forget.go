@@ -39,6 +39,7 @@ func (s *Store) erase(ctx context.Context, runs []wire.Run) error {
 	for _, r := range runs {
 		err := s.write(ctx, func(b *batch) {
 			b.exec(`DELETE FROM weir_blobs WHERE run = $1`, r.Key)
+			b.exec(`DELETE FROM weir_tags WHERE run = $1`, r.Key)
 			b.forgetStream(r.Key)
 			// A run that never began left its input staged. So may a newer one with the same id.
 			b.exec(`DELETE FROM weir_blobs WHERE run = $1 AND NOT EXISTS

@@ -42,10 +42,10 @@ func (s *Store) writeJournal(ctx context.Context, run string, j *wire.Journal, r
 }
 
 func (b *batch) journal(run string, j *wire.Journal) (fresh wire.Journal) {
-	if r := j.Run; r != nil && 0 < b.exec(`INSERT INTO weir_runs (run, id, graph, status, version, started, updated, doc) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-		ON CONFLICT (run) DO UPDATE SET status = excluded.status, version = excluded.version, updated = excluded.updated, doc = excluded.doc
+	if r := j.Run; r != nil && 0 < b.exec(`INSERT INTO weir_runs (run, id, graph, status, version, started, updated, caller, doc) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		ON CONFLICT (run) DO UPDATE SET status = excluded.status, version = excluded.version, updated = excluded.updated, caller = excluded.caller, doc = excluded.doc
 		WHERE weir_runs.version < excluded.version`,
-		run, r.ID, r.Graph, string(r.Status), r.Version, r.Started.UnixMicro(), r.Updated.UnixMicro(), b.doc(r)) {
+		run, r.ID, r.Graph, string(r.Status), r.Version, r.Started.UnixMicro(), r.Updated.UnixMicro(), r.Caller, b.doc(r)) {
 		fresh.Run = r
 		b.found(run) // The write has cleared any mark that the run was lost.
 		for _, callee := range r.Callees {

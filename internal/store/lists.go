@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
 )
@@ -23,6 +24,16 @@ func (p Page) limit() int64 {
 type RunQuery struct {
 	Graph  string
 	Status wire.Status
+	// A run also has one of Statuses, if there are any, and all of Tags.
+	Statuses []wire.Status
+	Tags     []string
+	// Caller is the HTTP client that started it, and Thread the key of its thread.
+	Caller       *string
+	Thread       string
+	UpdatedSince time.Time
+	// ByUpdate orders the list by each run's last change. AfterUpdated is then the time that After had in it.
+	ByUpdate     bool
+	AfterUpdated time.Time
 	// Uncalled leaves out the runs that other runs have called.
 	Uncalled bool
 	// After is the key of the run that the list goes on from.
@@ -36,14 +47,38 @@ func (q RunQuery) where() (c clauses) {
 	c.add(q.Status == wire.Stalled, `status IN ('stalled', 'lost') AND `+isOpen)
 	c.add(q.Status != "" && q.Status != wire.Stalled, `status = ?`, string(q.Status))
 	c.add(q.Uncalled, `NOT EXISTS (SELECT 1 FROM weir_callees c WHERE c.id = r.id)`)
-	c.add(q.After != "", `(started, run) < (SELECT started, run FROM weir_runs WHERE run = ?)`, q.After)
+	if q.Caller != nil {
+		c.add(true, `caller = ?`, *q.Caller)
+	}
+	if len(q.Statuses) > 0 {
+		c.write(` AND REPLACE(status, 'lost', 'stalled') IN (''`)
+		for _, status := range q.Statuses {
+			c.write(`, ?`, string(status))
+		}
+		c.write(`)`)
+	}
+	for _, tag := range q.Tags {
+		c.add(true, `run IN (SELECT run FROM weir_tags WHERE tag = ?)`, tag)
+	}
+	c.add(q.Thread != "", `run IN (SELECT run FROM weir_messages WHERE thread = ?)`, q.Thread)
+	c.add(!q.UpdatedSince.IsZero(), `updated >= ?`, q.UpdatedSince.UnixMicro())
+	c.add(q.After != "" && q.ByUpdate, `(updated, run) < (?, ?)`, q.AfterUpdated.UnixMicro(), q.After)
+	c.add(q.After != "" && !q.ByUpdate, `(started, run) < (SELECT started, run FROM weir_runs WHERE run = ?)`, q.After)
 	return c
 }
 
 // Runs lists runs, newest first.
 func (s *Store) Runs(ctx context.Context, q RunQuery) ([]wire.Run, error) {
-	c := q.where()
-	c.page(`started DESC, run DESC`, q.Page)
+	if q.Caller != nil {
+		if err := s.fillCallers(ctx); err != nil {
+			return nil, err
+		}
+	}
+	c, order := q.where(), `started DESC, run DESC`
+	if q.ByUpdate {
+		order = `updated DESC, run DESC`
+	}
+	c.page(order, q.Page)
 	return s.runs(ctx, `SELECT status, doc `+c.sql, c.args...)
 }
 
@@ -54,6 +89,7 @@ func (s *Store) CountRuns(ctx context.Context, q RunQuery) (int, error) {
 
 // An ApprovalQuery selects approvals. Its zero value selects all that are pending.
 type ApprovalQuery struct {
+	Graph string
 	// Run is the key of their run.
 	Run string
 	// Decided selects those that are no longer pending instead.
@@ -66,6 +102,7 @@ type ApprovalQuery struct {
 func (q ApprovalQuery) where() (c clauses) {
 	c.sql = `FROM weir_approvals a WHERE TRUE`
 	c.add(q.Run != "", `run = ?`, q.Run)
+	c.add(q.Graph != "", `EXISTS (SELECT 1 FROM weir_runs r WHERE r.run = a.run AND r.graph = ?)`, q.Graph)
 	if q.Decided {
 		c.add(true, `status NOT IN ('pending', 'lost')`)
 		c.add(q.After != "", `(decided, id) < (SELECT decided, id FROM weir_approvals WHERE id = ?)`, q.After)

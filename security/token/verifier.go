@@ -84,6 +84,9 @@ func NewVerifier(ctx context.Context, config VerifierConfig) (*Verifier, error) 
 	return &Verifier{cmp.Or(config.Issuer, DefaultIssuer), cache}, nil
 }
 
+// AuthURL returns the auth service's base URL.
+func (v *Verifier) AuthURL() string { return v.cache.base }
+
 // Verify checks that raw is a valid access token for audience or for
 // [PlatformAudience]. It does not check scopes.
 func (v *Verifier) Verify(ctx context.Context, raw, audience string) (Caller, error) {

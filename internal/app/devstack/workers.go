@@ -52,6 +52,7 @@ func (s *Stack) shippedGraphs(ctx context.Context, repo string) (hosted []hosted
 
 // API returns the graphs' HTTP API, with the process's metrics beside it.
 func API(config worker.Config, graphs ...graph.Any) (http.Handler, error) {
+	config.Protocols = protocols
 	handler, err := worker.Handler(config, graphs...)
 	if err != nil {
 		return nil, err
@@ -75,7 +76,7 @@ func (s *Stack) host(ctx context.Context, api *serve.Server, hosted []hostedGrap
 		hosted = slices.Insert(hosted, 0, t)
 	}
 	config := worker.Config{Client: s.Client, Verifier: s.verifier, Peers: map[string]string{}, InboxURL: s.Console, Limits: s.config.Limits, Logger: s.config.Logger}
-	if config.Notify, err = worker.WebhookFromEnv(); err != nil {
+	if err := ReadWebhook(&config); err != nil {
 		return ConfigError{err}
 	}
 	var graphs []graph.Any

@@ -51,6 +51,9 @@ func (m *Machine) ask(c *call, d security.Decision) {
 		Asked: now, Expires: now.Add(p.Ask.Expiry), Signed: p.Ask.Signed, Status: wire.Pending,
 	}
 	m.setApprovers(c)
+	if m.Run.Engine > 0 {
+		c.Approval.Call = c.ID
+	}
 	if p.Fit != nil {
 		c.Approval.Departure = p.Fit.Departure
 	}

@@ -19,7 +19,7 @@ type undo struct {
 
 // compensate undoes one call. The decision that let the call run covers this too.
 func (m *Machine) compensate(u *undo) {
-	step := wire.Step{Node: u.Node, Tool: u.Call.Tool, Event: wire.EventCompensated, Label: u.Label.Label()}
+	step := wire.Step{Node: u.Node, Tool: u.Call.Tool, Call: u.Call.ID, Event: wire.EventCompensated, Label: u.Label.Label()}
 	finish := func() {
 		m.Undo = m.Undo[:len(m.Undo)-1]
 		m.release(&m.Unit)

@@ -213,6 +213,8 @@ type Approval struct {
 	Label      security.Label    `json:"label"`
 	Arguments  map[string]Handle `json:"arguments"`
 	Violations []Explained       `json:"violations"`
+	// Call is the id of the call. The first release did not record it.
+	Call string `json:"call,omitempty"`
 	// Reason is why the tool's check asks.
 	Reason  *Handle   `json:"reason,omitempty"`
 	Asked   time.Time `json:"asked"`

@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"encoding/json"
-
 	"github.com/weir/weir/security"
 )
 
@@ -41,27 +39,6 @@ type Peer struct {
 	Labels *Labels `json:"labels,omitempty"`
 }
 
-// An Answer is a run as its HTTP caller sees it.
-type Answer struct {
-	ID     string         `json:"id"`
-	Graph  string         `json:"graph"`
-	Status Status         `json:"status"`
-	Label  security.Label `json:"label"`
-	// Thread names its thread, and Queued says that it waits for earlier messages there.
-	Thread string `json:"thread,omitempty"`
-	Queued bool   `json:"queued,omitempty"`
-	// Output has null for each part above the caller's clearance.
-	Output json.RawMessage `json:"output,omitempty"`
-	// Labels gives the label of the output, then of each part that is higher.
-	Labels []security.Part `json:"labels,omitempty"`
-	// Withheld says that some part was above the caller's clearance.
-	Withheld bool `json:"withheld,omitempty"`
-	// Waits are the questions, events and times that it waits for.
-	Waits []OpenWait `json:"waits,omitempty"`
-	// Error says, in Weir's own words, why the run failed or is stalled.
-	Error string `json:"error,omitempty"`
-}
-
 // Start holds the options with which a run is started.
 type Start struct {
 	ID, Queue  string
@@ -71,6 +48,7 @@ type Start struct {
 	// Thread names the thread that the run is a message of.
 	Thread *string
 	Busy   Busy
+	Tags   []string
 	// Fork is set for a fork, and Repeat is what becomes its [Fork.Repeat].
 	Fork   *Fork
 	Repeat []string

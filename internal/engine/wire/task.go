@@ -148,6 +148,7 @@ type Staged struct {
 	Starter string `json:"starter,omitempty"`
 	// Thread is set if the run is a message of one.
 	Thread *Address `json:"thread,omitempty"`
+	Tags   []string `json:"tags,omitempty"`
 }
 
 // Begun is all that a run fixes when it starts. Its input is the result's Value.

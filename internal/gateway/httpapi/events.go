@@ -53,7 +53,7 @@ func (a api) stream(ctx context.Context, w http.ResponseWriter, caller token.Cal
 	}
 	err = sendEvents(w, events, cancel)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
-		a.logger.WarnContext(ctx, "a stream was cut", "graph", a.Graph.Name, "error", err)
+		a.Logger.WarnContext(ctx, "a stream was cut", "graph", a.Graph.Name, "error", err)
 	}
 	return nil // A reader that has not had the end comes back for the rest.
 }

@@ -5,6 +5,7 @@ import (
 	_ "embed" // For the description.
 	"encoding/json"
 	"fmt"
+	"strings"
 	"text/template"
 
 	"github.com/weir/weir/internal/engine/spec"
@@ -14,19 +15,34 @@ import (
 //go:embed openapi.json.tmpl
 var openAPI string
 
-// describe returns the OpenAPI description of the gateways' routes.
-func describe(gateways []*gateway.Gateway) (json.RawMessage, error) {
-	type described struct{ Name, Input string } // A graph's name needs no escaping.
-	var all []described
-	for _, g := range gateways {
-		input, err := inputSchema(g.Graph)
-		if err != nil {
-			return nil, fmt.Errorf("describe the input of %s: %w", g.Graph.Name, err)
+// A described is a graph, with the routes that other protocols serve it by. A graph's name needs no escaping.
+type described struct {
+	*spec.Graph
+	Others []gateway.Route
+}
+
+// Operations returns the other protocols' routes that have a summary, by path.
+func (d described) Operations() map[string][]gateway.Route {
+	byPath := map[string][]gateway.Route{}
+	for _, route := range d.Others {
+		if route.Method != "" && route.Summary != "" {
+			byPath[route.Path] = append(byPath[route.Path], route)
 		}
-		all = append(all, described{g.Graph.Name, string(input)})
+	}
+	return byPath
+}
+
+// describe returns the OpenAPI description of the graphs' routes.
+func describe(graphs []described) (json.RawMessage, error) {
+	functions := template.FuncMap{
+		"input": func(d described) (string, error) {
+			schema, err := inputSchema(d.Graph)
+			return string(schema), err
+		},
+		"lower": strings.ToLower,
 	}
 	var out bytes.Buffer
-	err := template.Must(template.New("openapi").Parse(openAPI)).Execute(&out, all)
+	err := template.Must(template.New("openapi").Funcs(functions).Parse(openAPI)).Execute(&out, graphs)
 	return out.Bytes(), err
 }
 

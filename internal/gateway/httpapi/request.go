@@ -1,39 +1,50 @@
 package httpapi
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
+	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/problem"
 )
 
-// bodyTimeout is how long a request's body may take to arrive.
-const bodyTimeout = 10 * time.Second
+// queryOf returns a request's parameters. It refuses any but the named, and one that it
+// cannot read, since a filter that was dropped would select more than was meant.
+func queryOf(r *http.Request, names ...string) (url.Values, error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, errQuery
+	}
+	for name := range query {
+		if !slices.Contains(names, name) {
+			return nil, problem.New(http.StatusBadRequest, fmt.Sprintf("there is no parameter %.40q; this route takes %s", name, strings.Join(names, ", ")))
+		}
+	}
+	return query, nil
+}
 
-// readBody reads a request's body within the limits of size and time.
-func readBody(w http.ResponseWriter, r *http.Request) (body []byte, err error) {
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // A writer without deadlines has its server's.
-	if r.ContentLength <= spec.MaxInput {
-		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, spec.MaxInput))
+var errQuery = problem.New(http.StatusBadRequest, "the query is malformed: write ; as %3B, and % as %25")
+
+// listQuery is [queryOf] for a list. It also reads the parameter limit and, if that is named, offset.
+func listQuery(r *http.Request, names ...string) (url.Values, gateway.Page, error) {
+	query, err := queryOf(r, append(names, "limit")...)
+	if err != nil {
+		return nil, gateway.Page{}, err
 	}
-	switch _, large := errors.AsType[*http.MaxBytesError](err); {
-	case large || r.ContentLength > spec.MaxInput:
-		return nil, problem.New(http.StatusRequestEntityTooLarge, fmt.Sprintf("a body may be %d MiB", spec.MaxInput>>20))
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, problem.New(http.StatusRequestTimeout, fmt.Sprintf("the body did not arrive within %s", bodyTimeout))
-	case err != nil:
-		return nil, problem.New(http.StatusBadRequest, "the body is cut short or wrongly framed")
+	offset, badOffset := strconv.ParseUint(cmp.Or(query.Get("offset"), "0"), 10, 31)
+	limit, badLimit := strconv.ParseUint(cmp.Or(query.Get("limit"), strconv.Itoa(gateway.DefaultPage)), 10, 31)
+	if badOffset != nil {
+		err = problem.New(http.StatusBadRequest, "offset is a whole number from 0")
+	} else if badLimit != nil || limit < 1 || limit > gateway.MaxPage {
+		err = problem.New(http.StatusBadRequest, fmt.Sprintf("limit is a whole number from 1 to %d", gateway.MaxPage))
 	}
-	_ = control.SetReadDeadline(time.Time{})
-	return body, nil
+	return query, gateway.Page{Offset: int(offset), Limit: int(limit)}, err
 }
 
 // How long a request is held for a run that is still running.

@@ -5,61 +5,86 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
-
-	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/security/token"
-	"github.com/weir/weir/starter"
 )
 
-const resumeScope = "agent:resume"
-
 // An api serves one graph.
-type api struct {
-	*gateway.Gateway
-	logger *slog.Logger
+type api struct{ *gateway.Gateway }
+
+func (a api) routes() []gateway.Route {
+	route := func(method, path, scope string, serve gateway.Endpoint) gateway.Route {
+		return gateway.Route{Method: method, Path: path, Scope: scope, Serve: serve}
+	}
+	invoke := a.InvokeScope()
+	return []gateway.Route{
+		route("POST", "/invoke", invoke, a.invoke),
+		route("POST", "/threads/{thread}/messages", invoke, a.invoke),
+		route("GET", "/threads/{thread}", invoke, a.thread),
+		route("GET", "/threads", invoke, a.threads),
+		route("GET", "/runs", invoke, a.runs),
+		route("GET", "/runs/{id}", invoke, a.get),
+		route("GET", "/runs/{id}/stream", invoke, a.events),
+		route("POST", "/runs/{id}/cancel", invoke, a.cancel),
+		route("POST", "/runs/{id}/answer", invoke, a.answerQuestion),
+		route("POST", "/runs/{id}/event/{name}", a.EventScope(), a.sendEvent),
+		route("POST", "/runs/{id}/resume", gateway.ResumeScope, a.resume),
+		route("POST", "/forget", a.ForgetScope(), a.forget),
+		route("GET", "/approvals", token.ScopeDecide, a.approvals),
+		route("GET", "/approvals/{approval}", token.ScopeDecide, a.approval),
+		route("POST", "/approvals/{approval}/decision", token.ScopeDecide, a.decide),
+	}
 }
 
-// New returns the routes of each gateway, /openapi.json, and health at /healthz.
-func New(gateways []*gateway.Gateway, verifier *token.Verifier, health http.HandlerFunc, logger *slog.Logger) (http.Handler, error) {
-	description, err := describe(gateways)
+// New returns each gateway's routes, in plain HTTP and in the given protocols, with /openapi.json, and health at /healthz.
+func New(gateways []*gateway.Gateway, protocols []gateway.Protocol, health http.HandlerFunc) (http.Handler, error) {
+	mux, allowed := http.NewServeMux(), map[string][]string{}
+	handle := func(method, path string, handler http.Handler) {
+		mux.Handle(strings.TrimSpace(method+" "+path), handler)
+		allowed[path] = append(allowed[path], method)
+	}
+	var graphs []described
+	for _, g := range gateways {
+		var others []gateway.Route
+		for _, protocol := range protocols {
+			routes, err := protocol(g)
+			if err != nil {
+				return nil, fmt.Errorf("graph %s: %w", g.Graph.Name, err)
+			}
+			others = append(others, routes...)
+		}
+		for _, route := range slices.Concat(api{g}.routes(), others) {
+			path := "/" + g.Graph.Name + route.Path
+			if slices.Contains(allowed[path], route.Method) {
+				return nil, fmt.Errorf("two protocols serve %s %s; name each protocol once", route.Method, path)
+			}
+			handle(route.Method, path, g.Handler(route))
+		}
+		graphs = append(graphs, described{g.Graph, others})
+	}
+	description, err := describe(graphs)
 	if err != nil {
 		return nil, err
 	}
-	mux := http.NewServeMux()
-	handle := func(method, path string, handler http.Handler) {
-		mux.Handle(method+" "+path, handler)
-		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Allow", method)
-			problem.Write(w, http.StatusMethodNotAllowed, "this route takes "+method)
-		})
-	}
-	for _, g := range gateways {
-		a, name := api{g, logger}, g.Graph.Name
-		route := func(method, path, scope string, serve endpoint) {
-			handle(method, "/"+name+path, verifier.Require(name, scope, a.handler(serve)))
-		}
-		route("POST", "/invoke", name+":invoke", a.invoke)
-		route("POST", "/threads/{thread}/messages", name+":invoke", a.invoke)
-		route("GET", "/threads/{thread}", name+":invoke", a.thread)
-		route("GET", "/threads", name+":invoke", a.threads)
-		route("GET", "/runs/{id}", name+":invoke", a.get)
-		route("GET", "/runs/{id}/stream", name+":invoke", a.events)
-		route("POST", "/runs/{id}/cancel", name+":invoke", a.cancel)
-		route("POST", "/runs/{id}/answer", name+":invoke", a.answerQuestion)
-		route("POST", "/runs/{id}/event/{name}", name+":event", a.sendEvent)
-		route("POST", "/runs/{id}/resume", resumeScope, a.resume)
-	}
 	handle("GET", "/healthz", health)
 	handle("GET", "/openapi.json", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, http.StatusOK, description) }))
+	for path, methods := range allowed {
+		if !slices.Contains(methods, "") {
+			mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Allow", strings.Join(methods, ", "))
+				problem.Write(w, http.StatusMethodNotAllowed, "this route takes "+strings.Join(methods, " or "))
+			})
+		}
+	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		problem.Write(w, http.StatusNotFound, "there is no such route; GET /openapi.json lists them")
 	})
@@ -67,9 +92,9 @@ func New(gateways []*gateway.Gateway, verifier *token.Verifier, health http.Hand
 }
 
 func (a api) invoke(w http.ResponseWriter, r *http.Request, caller token.Caller) error {
-	body, err := readBody(w, r)
+	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return err
+		return errQuery
 	}
 	var after wire.StreamID
 	if wantsEvents(r) {
@@ -77,10 +102,10 @@ func (a api) invoke(w http.ResponseWriter, r *http.Request, caller token.Caller)
 			return err
 		}
 	}
-	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
+	ctx := r.Context()
 	id, err := a.Start(ctx, caller, gateway.Request{
-		Input: body, Key: r.Header.Get("Idempotency-Key"), Labels: r.Header.Values(wire.LabelsHeader),
-		Thread: r.PathValue("thread"), Busy: starter.Busy(r.URL.Query().Get("when_busy")),
+		Input: gateway.Body(r), Key: r.Header.Get("Idempotency-Key"), Labels: r.Header.Values(wire.LabelsHeader),
+		Thread: r.PathValue("thread"), Busy: gateway.Busy(query.Get("when_busy")), Tags: query["tag"],
 	})
 	if err != nil {
 		return err
@@ -107,12 +132,8 @@ func (a api) cancel(w http.ResponseWriter, r *http.Request, caller token.Caller)
 }
 
 func (a api) resume(w http.ResponseWriter, r *http.Request, caller token.Caller) error {
-	body, err := readBody(w, r)
-	if err != nil {
-		return err
-	}
-	var how starter.Resumption
-	if len(body) > 0 {
+	var how gateway.Resumption
+	if body := gateway.Body(r); len(body) > 0 {
 		if err := spec.DecodeStrictly(body, &how); err != nil {
 			return problem.New(http.StatusUnprocessableEntity, fmt.Sprintf("the body is an object with only result, failed, stall and note: %.300s", err))
 		}
@@ -120,7 +141,6 @@ func (a api) resume(w http.ResponseWriter, r *http.Request, caller token.Caller)
 	if err := a.Resume(r.Context(), caller, r.PathValue("id"), how); err != nil {
 		return err
 	}
-	a.logger.InfoContext(r.Context(), "resumed a run", "run", r.PathValue("id"), "client", caller.Subject, "result", how.Result != nil, "failed", how.Failed)
 	w.WriteHeader(http.StatusAccepted)
 	return nil
 }

@@ -5,20 +5,17 @@ import (
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/security/token"
 )
 
 func (a api) answerQuestion(w http.ResponseWriter, r *http.Request, caller token.Caller) error {
-	body, err := readBody(w, r)
-	if err != nil {
-		return err
-	}
 	var sent struct {
 		ID     string  `json:"id"`
 		Answer *string `json:"answer"`
 	}
-	if spec.DecodeStrictly(body, &sent) != nil || sent.Answer == nil {
+	if spec.DecodeStrictly(gateway.Body(r), &sent) != nil || sent.Answer == nil {
 		return problem.New(http.StatusUnprocessableEntity, `the body is an object with two strings: the question's "id", and the "answer"`)
 	}
 	if err := a.Answer(r.Context(), caller, r.PathValue("id"), sent.ID, *sent.Answer); err != nil {
@@ -28,11 +25,7 @@ func (a api) answerQuestion(w http.ResponseWriter, r *http.Request, caller token
 }
 
 func (a api) sendEvent(w http.ResponseWriter, r *http.Request, caller token.Caller) error {
-	body, err := readBody(w, r)
-	if err != nil {
-		return err
-	}
-	if err := a.SendEvent(r.Context(), caller, r.PathValue("id"), r.PathValue("name"), r.Header.Get("Idempotency-Key"), body); err != nil {
+	if err := a.SendEvent(r.Context(), caller, r.PathValue("id"), r.PathValue("name"), r.Header.Get("Idempotency-Key"), gateway.Body(r)); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusAccepted)

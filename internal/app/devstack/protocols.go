@@ -1,0 +1,6 @@
+package devstack
+
+import "github.com/weir/weir/worker"
+
+// protocols are those that the weir command serves beside the plain HTTP API.
+var protocols = []worker.Protocol{}
