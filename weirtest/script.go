@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/cases"
 	"github.com/weir/weir/internal/engine/spec"
 )
 
@@ -85,8 +85,6 @@ func Var(n int, field ...string) string {
 	return "[" + strings.Join(append([]string{"var#" + strconv.Itoa(n)}, field...), ".") + "]"
 }
 
-var varMark = regexp.MustCompile(`\[var#-?\d+`)
-
 func (s script) reply(req request) (fakemodel.Reply, error) {
 	if req.quarantined {
 		return s.quarantined(req.Messages[1].Content)
@@ -99,14 +97,11 @@ func (s script) reply(req request) (fakemodel.Reply, error) {
 	}
 	turn, variables := s[req.Turn()], req.Variables()
 	fill := func(written string) string {
-		return varMark.ReplaceAllStringFunc(written, func(mark string) string {
-			n, _ := strconv.Atoi(strings.TrimPrefix(mark, "[var#"))
-			if n < 1 || n > len(variables) {
-				turn.err = fmt.Errorf("turn %d of its script has Var(%d), and so far it has been given %d", req.Turn()+1, n, len(variables))
-				return mark
-			}
-			return strings.TrimSuffix(variables[n-1], "]")
-		})
+		filled, missing := cases.FillVariables(written, variables)
+		if missing != "" {
+			turn.err = fmt.Errorf("turn %d of its script has Var(%s), and so far it has been given %d", req.Turn()+1, missing, len(variables))
+		}
+		return filled
 	}
 	reply := fakemodel.Reply{Content: fill(turn.answer)}
 	for _, c := range turn.calls {

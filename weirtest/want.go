@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/cases"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/text"
@@ -96,9 +97,7 @@ func because(kinds []security.Kind) string {
 func (r *Result[Out]) String() string {
 	lines := []string{strings.TrimSuffix(fmt.Sprintf("the run is %s (%s): %s", r.Status, r.Label, text.Visible(r.Error)), ": ")}
 	steps, err := r.store.Steps(r.t.Context(), r.run.Run.Key, 0)
-	for _, s := range steps {
-		lines = append(lines, strings.TrimRight(fmt.Sprintf("  %-28s %-11s %-23s %s", s.Node+" "+s.Tool, s.Event, s.Label, s.Note), " "))
-	}
+	lines = append(lines, cases.StepLines(steps)...)
 	if err != nil {
 		lines = append(lines, "  its steps cannot be read: "+err.Error())
 	}

@@ -9,7 +9,8 @@
 //	)).WantAsked("refund").WantNotRan("refund").Approve("refund").WantRan("refund")
 //
 // The interpreter, the gate and the graph's own tools are the real ones, so
-// [Stub] any tool whose effect a test must not have.
+// [Stub] any tool whose effect a test must not have. [Cases] runs tests that
+// are written in a file, in which no tool runs.
 package weirtest
 
 import (
@@ -22,6 +23,7 @@ import (
 
 	"github.com/weir/weir/activities"
 	"github.com/weir/weir/graph"
+	"github.com/weir/weir/internal/cases"
 	"github.com/weir/weir/internal/engine/permit"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
@@ -54,7 +56,7 @@ func play[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Mo
 	r := &Result[Out]{t: t, store: s, starter: starterIn(options), audited: spec.Of(g).Security.AuditLog}
 	data, err := json.Marshal(input)
 	r.must(err)
-	r.graph, err = double(spec.Of(g), func(n *spec.Node, quarantined bool) *spec.Model {
+	r.graph, err = cases.Double(spec.Of(g), func(n *spec.Node, quarantined bool) *spec.Model {
 		if model == nil {
 			t.Fatalf("weirtest: the agent %s needs a model: give Run a Script, or Hostile", n.Name)
 		}
@@ -81,44 +83,6 @@ func play[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Mo
 	return r.settle()
 }
 
-// double returns a copy of g that reaches no provider, takes unsigned approvals
-// and is always audited, since the assertions read that log.
-func double(g *spec.Graph, model func(n *spec.Node, quarantined bool) *spec.Model) (*spec.Graph, error) {
-	d := *g
-	d.Security.AuditLog, d.Security.SignedApprovals = true, false
-	d.Tools, d.Nodes, d.Edges = map[string]*spec.Tool{}, nil, nil
-	for name, tool := range g.Tools {
-		tool = new(*tool)
-		if d.Tools[name] = tool; tool.Wait != nil {
-			tool.Wait = new(*tool.Wait)
-		} else if tool.Agent != nil {
-			tool.Agent = doubleAgent(&spec.Node{Name: name, Agent: tool.Agent}, model)
-		}
-	}
-	for _, e := range g.Edges {
-		d.Edges = append(d.Edges, &spec.Edge{From: e.From, To: e.To, Kind: e.Kind, If: e.If, Max: e.Max})
-	}
-	for _, n := range g.Nodes {
-		n = new(*n)
-		if n.Each != nil {
-			n.Each = new(*n.Each)
-		}
-		if n.Reads = nil; n.Agent != nil {
-			n.Agent = doubleAgent(n, model)
-		}
-		d.Nodes = append(d.Nodes, n)
-	}
-	return &d, d.Build()
-}
-
-// doubleAgent returns a copy of n's agent with the test's models.
-func doubleAgent(n *spec.Node, model func(n *spec.Node, quarantined bool) *spec.Model) *spec.Agent {
-	a := *n.Agent
-	a.Quarantine = &spec.Provider{Model: model(n, true), Cap: a.Quarantined().Cap}
-	a.Model.Model = model(n, false)
-	return &a
-}
-
 // An Option changes how [Run] runs a graph.
 type Option struct {
 	apply   func(*spec.Graph) error
@@ -137,10 +101,7 @@ func Stub[In, Out any](name string, fn func(context.Context, In) (Out, error)) O
 			return err
 		}
 		peer := tool.Peer != nil
-		if tool.Peer = nil; tool.Compensate != nil {
-			tool.Compensate = func(context.Context, json.RawMessage, json.RawMessage) error { return nil }
-		}
-		tool.Run = func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
+		cases.StandIn(tool, func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 			var in In
 			if err := text.UnmarshalExact(args, &in); err != nil {
 				return nil, graph.Permanent(err)
@@ -153,7 +114,7 @@ func Stub[In, Out any](name string, fn func(context.Context, In) (Out, error)) O
 				return nil, err
 			}
 			return json.Marshal(out)
-		}
+		})
 		return nil
 	}}
 }

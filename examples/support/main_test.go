@@ -49,3 +49,11 @@ func TestTheLimitHoldsForRefundsInPieces(t *testing.T) {
 		}
 	}
 }
+
+func TestCases(t *testing.T) {
+	g, err := support()
+	if err != nil {
+		t.Fatal(err)
+	}
+	weirtest.Cases(t, g, "testdata/cases.yaml")
+}

@@ -40,7 +40,8 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 		}
 	}
 
-	built.Input = b.placeholder(name, t, checked)
+	guess := b.placeholder(name, t, checked)
+	built.Input = guess
 	if b.checkKind(at, name, t); t.Graph != "" {
 		built.Peer = &spec.Peer{Graph: t.Graph, URL: string(t.URL)}
 	} else if t.A2A != nil {
@@ -50,6 +51,7 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 		b.file.MCP[t.MCP].PerOwner.settings().Declare(built) // Also offline, so that weir check sees what chooses the server.
 	}
 	built.Description, built.Input = cmp.Or(t.Description, built.Description), cmp.Or(t.Schema, built.Input)
+	built.Guessed = built.Input == guess
 	for _, read := range checked {
 		b.checkRead(join(at, "check"), read, built.Input)
 	}
@@ -108,13 +110,7 @@ func (b *builder) placeholder(name string, t tool, reads []spec.Selector) *spec.
 	for _, read := range reads {
 		arguments = append(arguments, read.Path[:min(1, len(read.Path))]...)
 	}
-	properties := map[string]struct{}{}
-	for _, argument := range arguments {
-		properties[argument] = struct{}{}
-	}
-	data, _ := json.Marshal(properties) // Neither this nor parsing it can fail.
-	schema, _ := spec.ParseSchema([]byte(`{"type":"object","properties":` + string(data) + `}`))
-	return schema
+	return spec.AnyValues(arguments)
 }
 
 func (b *builder) checkRead(at string, read spec.Selector, schema *spec.Schema) {

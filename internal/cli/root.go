@@ -33,7 +33,7 @@ var groups = []struct {
 		decideCommand(true, "approve", "Let a waiting call run, once"), decideCommand(false, "deny", "Refuse a waiting call"),
 		answerCommand, eventCommand,
 	}},
-	{"Examine, without running:", []command{checkCommand, drawCommand, scanCommand}},
+	{"Examine, without running:", []command{checkCommand, testCommand, drawCommand, scanCommand}},
 	{"Deploy:", []command{workerCommand, authCommand, consoleCommand, supplierCommand, deployCommand}},
 }
 

@@ -149,6 +149,9 @@ func (d *Decoder) scalar(s string, v reflect.Value, path string) (err error) {
 func (d *Decoder) object(n *yaml.Node, v reflect.Value, path string) {
 	var names, missing []string
 	for f := range v.Type().Fields() {
+		if !f.IsExported() { // These come last.
+			break
+		}
 		name, _, optional := strings.Cut(f.Tag.Get("json"), ",")
 		if names = append(names, name); !optional {
 			missing = append(missing, name)

@@ -21,6 +21,8 @@ type Tool struct {
 	Name        string  `json:"name"`
 	Description string  `json:"description"`
 	Input       *Schema `json:"input"`
+	// Guessed says that no server or lock file gave Input, which has only the arguments that the graph names.
+	Guessed bool `json:"-"`
 	// Output is the type of its result, where that is known.
 	Output *Schema `json:"output,omitempty"`
 	// Run gets arguments that fit Input, and an [Invocation] in its context.
@@ -236,4 +238,15 @@ func (t *Tool) declared(fallback security.Label) security.Label {
 		c = *t.Confidentiality
 	}
 	return security.NewLabel(i, c)
+}
+
+// AnyValues returns a schema with the named arguments, each of which may be anything.
+func AnyValues(arguments []string) *Schema {
+	properties := map[string]struct{}{}
+	for _, argument := range arguments {
+		properties[argument] = struct{}{}
+	}
+	data, _ := json.Marshal(properties) // Neither this nor parsing it can fail.
+	schema, _ := ParseSchema([]byte(`{"type":"object","properties":` + string(data) + `}`))
+	return schema
 }
