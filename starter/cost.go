@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -65,6 +66,11 @@ func (c *Client) ThreadCost(ctx context.Context, t Thread) (Cost, error) {
 // started since a time. A run that another graph called counts for its own graph, and not for its caller's.
 func (c *Client) GraphCost(ctx context.Context, graph string, since time.Time) (Cost, error) {
 	cost := Cost{Models: []Usage{}}
+	if some, err := c.Runs(ctx, Filter{Graph: graph, Page: Page{Limit: 1}}); err != nil {
+		return cost, err
+	} else if len(some) == 0 && graph != "" {
+		return cost, fmt.Errorf("a run of the graph %q: %w; weir runs lists them", graph, ErrNotFound)
+	}
 	err := c.store().EachChargedStep(ctx, graph, since, func(s wire.Step) { cost.add(usageOf(s)) })
 	return cost, err
 }

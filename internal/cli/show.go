@@ -185,6 +185,9 @@ func (p *printer) report(r report) error {
 	p.line("Updated  %s", when(r.Updated))
 	p.line("Tokens   %d in, %d out", r.Tokens.Input, r.Tokens.Output)
 	p.costLine(r.Cost)
+	if len(r.Steps) > 0 {
+		p.line("Content  %s", shell("weir", "show", r.family[0].asked, "--transcript"))
+	}
 	if at.TemporalUI != "" {
 		p.line("History  %s", historyURL(at, r.ID))
 	}

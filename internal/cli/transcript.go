@@ -175,12 +175,16 @@ func (p *printer) content(field, name string, c *starter.Content) {
 	if name != "" {
 		heading = safely("  %s %s  %s", p.field(field), name, p.label(c.Label))
 	}
-	if c.Withheld {
+	const short = 60
+	switch s := security.NewValue(c.Value, security.Taint{}).String(); {
+	case c.Withheld:
 		p.line("%s  (withheld)", heading)
-		return
+	case len(s) <= short && !strings.Contains(s, "\n"):
+		p.line("%s  %s %s", heading, p.paint(dim, "|"), s)
+	default:
+		p.line("%s", heading)
+		p.passage("", s)
 	}
-	p.line("%s", heading)
-	p.passage("", security.NewValue(c.Value, security.Taint{}).String())
 }
 
 // passage prints somebody else's text. A bar starts each of its lines, so that none can pass for one of Weir's.

@@ -115,7 +115,9 @@ func Read(ctx context.Context, s *store.Store, run wire.Run) (*Run, error) {
 	for _, step := range steps {
 		r.Steps = append(r.Steps, r.step(step, requests))
 	}
-	r.readStaged()
+	if r.readStaged(); r.content[store.InputRow] != nil {
+		r.Input = r.blob(store.InputRow).Value
+	}
 	if run.Engine == 0 && len(steps) > 0 {
 		r.lack(lacksDetail)
 		r.readFirstRelease()
@@ -174,9 +176,7 @@ func (r *Run) step(stored wire.Step, known map[string]*Request) Step {
 	} else if h := values.Reason; s.Failure != nil && h != nil {
 		s.Failure.Detail = &wire.Handle{Value: security.NewValue(r.blob(h.Ref).Supplied, h.Taint())}
 	}
-	if values.Result != nil && s.Event == wire.EventStarted {
-		r.Input = new(r.value(*values.Result))
-	} else if values.Result != nil {
+	if values.Result != nil {
 		s.Result = new(r.value(*values.Result))
 	}
 	return s

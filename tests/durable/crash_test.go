@@ -26,6 +26,7 @@ import (
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
@@ -239,7 +240,20 @@ func (a *agency) account(id string) string {
 	r, s := must(a.Run(a.t.Context(), id)), store.Of(a.Client)
 	audit, steps := journal(a.t, s, must(s.Run(a.t.Context(), id)).Key)
 	steps = slices.DeleteFunc(steps, func(step string) bool { return strings.Contains(step, string(wire.EventRetrying)) })
-	return particular.ReplaceAllString(fmt.Sprintln(r.Status, r.Label, string(r.Output), r.Error, r.Stalls, audit, steps), "_")
+	return particular.ReplaceAllString(fmt.Sprintln(r.Status, r.Label, string(r.Output), r.Error, r.Stalls, audit, steps, a.transcript(id)), "_")
+}
+
+// transcript says what a run's transcript has of each step that is no retry.
+func (a *agency) transcript(id string) []string {
+	t := must(a.Transcript(a.t.Context(), id, security.UserIdentity))
+	lines := t.Lacks
+	for _, s := range t.Steps {
+		if s.Event != string(wire.EventRetrying) {
+			bodies, _ := a.RequestBodies(a.t.Context(), id, s.Seq, security.UserIdentity)
+			lines = append(lines, fmt.Sprint(s.Node, s.Tool, s.Event, len(s.Requests), len(bodies), len(s.Arguments), s.Result != nil))
+		}
+	}
+	return slices.Sorted(slices.Values(lines))
 }
 
 // crash kills a process so many times, each time at one of the next few requests.

@@ -283,6 +283,9 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 		slices.Sort(reached)
 	}
 	c.labelled("the run", encode(o.high), r.Run.Label)
+	if err := c.checkRecord(ctx, s, r.Run); err != nil {
+		return nil, err
+	}
 	if r.Run.Output != nil {
 		o.result, err = s.Resolve(ctx, r.Run.Key, *r.Run.Output)
 		c.labelled("the result", o.result.JSON(), r.Run.Output.Label())

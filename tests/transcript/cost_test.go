@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -50,8 +51,8 @@ func TestCostAddsUpByModel(t *testing.T) {
 	want("the thread", must(w.client.ThreadCost(ctx, must(w.client.Thread(ctx, "talk")))), 2, 2*each)
 	want("the graph", must(w.client.GraphCost(ctx, "desk", time.Time{})), 3, 0.0057)
 	want("its latest run", must(w.client.GraphCost(ctx, "desk", since)), 1, 0.0025)
-	if got := must(w.client.GraphCost(ctx, "another", time.Time{})); len(got.Models) > 0 {
-		t.Errorf("another graph cost %v", got)
+	if _, err := w.client.GraphCost(ctx, "another", time.Time{}); !errors.Is(err, starter.ErrNotFound) {
+		t.Errorf("a graph with no runs: %v", err)
 	}
 	if step := must(w.client.Steps(ctx, first, 1))[0]; len(step.Usage) != 1 || step.Usage[0].Cost != each {
 		t.Errorf("the step is %+v", step)

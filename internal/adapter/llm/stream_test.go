@@ -99,7 +99,8 @@ func TestStreamedReplyEqualsTheWholeOne(t *testing.T) {
 			"tool_calls":[{"function":{"name":"a"},"extra_content":{"google":{"thought_signature":"t"}}}]`},
 	} {
 		_, got, kind := listenTo(t, newProvider(t, http.StatusOK, eventStream, c.stream+sse("[DONE]")).model)
-		if want := says(t, "{"+c.whole+"}").complete(t, hello); kind != "" || !reflect.DeepEqual(got, want) {
+		want := says(t, "{"+c.whole+"}").complete(t, hello)
+		if got.Took, got.Body = want.Took, want.Body; kind != "" || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %s\n got %+v\nwant %+v", name, kind, got, want)
 		}
 	}

@@ -46,7 +46,7 @@ func (m *Machine) begin() {
 			return
 		}
 		m.Begun, m.Input = r.Begun, *r.Value
-		m.record(flagged(wire.Step{Node: spec.InputRoot, Event: wire.EventStarted, Label: m.Input.Label(), Values: wire.Values{Result: r.Value}}, r))
+		m.record(flagged(wire.Step{Node: spec.InputRoot, Event: wire.EventStarted, Label: m.Input.Label()}, r))
 		m.Edges = make([]*route, len(m.shape().Edges))
 		for range m.shape().Nodes {
 			m.Nodes = append(m.Nodes, new(node))

@@ -25,10 +25,9 @@ type At struct {
 
 // Values are the content of a step. The store keeps them apart from it, and erases them with the run's other content.
 type Values struct {
-	Args map[string]Handle `json:"args,omitzero"`
-	// Result is a call's result, or the run's input.
-	Result  *Handle  `json:"result,omitempty"`
-	Failure *Failure `json:"failure,omitempty"`
+	Args    map[string]Handle `json:"args,omitzero"`
+	Result  *Handle           `json:"result,omitempty"`
+	Failure *Failure          `json:"failure,omitempty"`
 	// Reason names the row in which an approver told the agent why the call was denied.
 	Reason *Handle `json:"reason,omitempty"`
 }
