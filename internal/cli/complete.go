@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,12 +59,17 @@ func completeRuns(wanted func(starter.Status) bool) cobra.CompletionFunc {
 	})
 }
 
-var completeApprovals = completer(func(ctx context.Context, c *starter.Client, offer func(word, about string)) {
-	if c == nil {
-		return
-	}
-	pending, _ := store.Of(c).Pending(ctx, "", store.Page{Limit: maxSuggested})
-	for _, a := range pending {
-		offer(a.Doc.ID, a.Doc.Tool+" in "+a.Doc.Graph)
-	}
-})
+// completeApprovals completes any number of ids, each once.
+func completeApprovals(cmd *cobra.Command, given []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return completer(func(ctx context.Context, c *starter.Client, offer func(word, about string)) {
+		if c == nil {
+			return
+		}
+		pending, _ := store.Of(c).Pending(ctx, "", store.Page{Limit: maxSuggested})
+		for _, a := range pending {
+			if !slices.Contains(given, a.Doc.ID) {
+				offer(a.Doc.ID, a.Doc.Tool+" in "+a.Doc.Graph)
+			}
+		}
+	})(cmd, nil, prefix)
+}

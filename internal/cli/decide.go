@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/user"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -57,33 +58,22 @@ func decideCommand(approve bool, verb, short string) func(*app) *cobra.Command {
 	return func(a *app) *cobra.Command {
 		var by, note, reason string
 		cmd := &cobra.Command{
-			Use:   verb + " ID",
+			Use:   verb + " ID...",
 			Short: short,
-			Long: short + `. ID is the approval's, as weir approvals lists it.
+			Long: short + `. Each ID is an approval's, as weir approvals lists it.
+
+Given several, it shows each and decides it on its own, with the same note. If
+one ID is unknown, none is decided.
 
 With WEIR_CLIENT_ID and WEIR_CLIENT_SECRET set, the auth service signs the
 decision, and the audit log has that client's name as verified.`,
-			Example:           "  weir " + verb + ` ID --note "asked the guest"`,
-			Args:              takes("ID"),
+			Example: "  weir " + verb + ` ID --note "asked the guest"` + "\n  weir " + verb + " ID1 ID2 ID3",
+			Args: func(cmd *cobra.Command, args []string) error {
+				return takes(slices.Repeat([]string{"ID"}, max(1, len(args)))...)(cmd, args)
+			},
 			ValidArgsFunction: completeApprovals,
-			RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
-				approval, err := c.Approval(ctx, args[0])
-				if err != nil {
-					return err
-				}
-				if approval.Status == string(wire.Pending) {
-					a.sayIfUnhosted(ctx, c, approval.Graph, "the decision")
-				}
-				if err := decide(ctx, c, approval, decision{approve: approve, by: cmp.Or(by, username()), note: note, reason: reason}); err != nil {
-					return err
-				}
-				if approval, err = c.Approval(ctx, approval.ID); err != nil {
-					return err
-				}
-				return a.emit(approval, func() {
-					a.out.line("%s", decided(approval))
-					a.log.line("To follow the run: %s", shell("weir", "show", approval.Run, "--wait"))
-				})
+			RunE: withClient(func(ctx context.Context, c *starter.Client, ids []string) error {
+				return a.decideAll(ctx, c, ids, decision{approve: approve, by: cmp.Or(by, username()), note: note, reason: reason})
 			}),
 		}
 		cmd.Flags().StringVar(&note, "note", "", "a remark for the audit log; it also stays in Temporal's history")
@@ -94,6 +84,58 @@ decision, and the audit log has that client's name as verified.`,
 		}
 		return cmd
 	}
+}
+
+// decideAll sends the same decision to each approval. One that fails does not stop the rest.
+func (a *app) decideAll(ctx context.Context, c *starter.Client, ids []string, d decision) error {
+	var approvals []starter.Approval
+	for i, id := range ids {
+		if slices.Contains(ids[:i], id) {
+			continue
+		}
+		approval, err := c.Approval(ctx, id)
+		if err != nil {
+			return err
+		}
+		approvals = append(approvals, approval)
+	}
+	if len(approvals) == 1 {
+		err := a.decideOne(ctx, c, approvals[0], d)
+		if err == nil && !a.json {
+			a.log.line("To follow the run: %s", shell("weir", "show", approvals[0].Run, "--wait"))
+		}
+		return err
+	}
+	var failures []error
+	for _, approval := range approvals {
+		if !a.json {
+			if err := a.out.approval(approval); err != nil {
+				return err
+			}
+		}
+		if err := a.decideOne(ctx, c, approval, d); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", approval.ID, err))
+		}
+	}
+	if len(failures) > 0 {
+		return fmt.Errorf("the decision holds for %d of %d approvals, and not for:\n%w", len(approvals)-len(failures), len(approvals), errors.Join(failures...))
+	}
+	return nil
+}
+
+// decideOne sends a decision, and prints what became of the approval.
+func (a *app) decideOne(ctx context.Context, c *starter.Client, approval starter.Approval, d decision) error {
+	if approval.Status == string(wire.Pending) {
+		a.sayIfUnhosted(ctx, c, approval.Graph, "the decision")
+	}
+	if err := decide(ctx, c, approval, d); err != nil {
+		return err
+	}
+	approval, err := c.Approval(ctx, approval.ID)
+	if err != nil {
+		return err
+	}
+	return a.emit(approval, func() { a.out.line("%s", decided(approval)) })
 }
 
 type decision struct {

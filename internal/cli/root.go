@@ -30,7 +30,7 @@ var groups = []struct {
 	{"Run:", []command{runCommand, forkCommand, chatCommand, devCommand, startCommand, scheduleCommand}},
 	{"Follow and decide:", []command{
 		runsCommand, showCommand, threadsCommand, costCommand, approvalsCommand, auditCommand, resumeCommand, cancelCommand, forgetCommand,
-		decideCommand(true, "approve", "Let a waiting call run, once"), decideCommand(false, "deny", "Refuse a waiting call"),
+		decideCommand(true, "approve", "Let waiting calls run, once each"), decideCommand(false, "deny", "Refuse waiting calls"),
 		answerCommand, eventCommand,
 	}},
 	{"Examine, without running:", []command{checkCommand, testCommand, drawCommand, scanCommand}},

@@ -49,7 +49,9 @@ func (b *batch) journal(run string, j *wire.Journal) (fresh wire.Journal) {
 		fresh.Run = r
 		b.found(run) // The write has cleared any mark that the run was lost.
 		for _, callee := range r.Callees {
-			b.exec(`INSERT INTO weir_callees (id, run) VALUES ($1, $2) ON CONFLICT DO NOTHING`, callee.ID, run)
+			if callee.ID != "" { // Another agent's task has none.
+				b.exec(`INSERT INTO weir_callees (id, run) VALUES ($1, $2) ON CONFLICT DO NOTHING`, callee.ID, run)
+			}
 		}
 	}
 	for _, step := range j.Steps {

@@ -31,7 +31,10 @@ var (
 )
 
 // Main is the TestMain of a package that uses this one.
-func Main(m *testing.M) {
+func Main(m *testing.M) { os.Exit(Run(m)) }
+
+// Run is [Main] for a TestMain that has more to clean up.
+func Run(m *testing.M) int {
 	var err error
 	if scratch, err = os.MkdirTemp("", "weir-test-"); err != nil {
 		panic(err)
@@ -51,7 +54,7 @@ func Main(m *testing.M) {
 		_ = server.Close()
 	}
 	_ = os.RemoveAll(scratch)
-	os.Exit(code)
+	return code
 }
 
 var connect = sync.OnceValues(func() (c client.Client, err error) {

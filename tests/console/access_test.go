@@ -11,7 +11,6 @@ import (
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
-	"github.com/weir/weir/worker"
 )
 
 var plain = hotel{Name: "Casa do Rio"}
@@ -50,7 +49,8 @@ func TestOutsidersSeeAndDecideNothing(t *testing.T) {
 		for _, request := range []struct {
 			path string
 			form url.Values
-		}{{"/", nil}, {"/runs", nil}, {"/runs/" + a.Run, nil}, {"/approvals/" + a.ID, nil}, {"/approvals/" + a.ID, decision("approve")}} {
+		}{{"/", nil}, {"/decisions", nil}, {"/review?id=" + a.ID, nil}, {"/review?id=" + a.ID, url.Values{"decision": {"approve"}, "id": {a.ID}}},
+			{"/runs", nil}, {"/runs/" + a.Run, decision("cancel")}, {"/runs/" + a.Run, nil}, {"/approvals/" + a.ID, nil}, {"/approvals/" + a.ID, decision("approve")}} {
 			p := c.who.send(request.path, request.form, c.change)
 			if p.status != c.status || c.status == http.StatusOK && p.path != "/signin" {
 				t.Errorf("%s, %s gave %d at %s", c.name, request.path, p.status, p.path)
@@ -76,7 +76,7 @@ func TestClearanceBoundsWhatIsSeenAndDecided(t *testing.T) {
 	a := w.held(plain)
 	low, high := w.approver("low", security.Public), w.approver("high", security.Private)
 
-	wantAll(t, "the list", low.send("/", nil).text, "Above your clearance", "booking · <bdi>"+a.Run, "reserve_hotel")
+	wantAll(t, "the list", low.send("/?others=1", nil).text, "above your clearance", a.Run, "reserve_hotel")
 	for _, form := range []url.Values{nil, decision("approve"), decision("deny")} {
 		p := low.send("/approvals/"+a.ID, form)
 		if wantNone(t, "the approval", p.text, guest, plain.Name); p.status != http.StatusForbidden {
@@ -87,9 +87,9 @@ func TestClearanceBoundsWhatIsSeenAndDecided(t *testing.T) {
 	wantAll(t, "the outcome", p.text, "approved</span> by <bdi>high")
 	w.wantEnd(a.Run, starter.Completed)
 
-	// The guest is in the output, in an audited argument and in the note.
-	if got := strings.Count(high.send("/runs/"+a.Run, nil).text, guest); got != 3 {
-		t.Errorf("a cleared approver sees the guest %d times, want 3", got)
+	// The guest is in the input, in the output, in an audited argument and in the note.
+	if got := strings.Count(high.send("/runs/"+a.Run, nil).text, guest); got != 4 {
+		t.Errorf("a cleared approver sees the guest %d times, want 4", got)
 	}
 	text := low.send("/runs/"+a.Run+"?whole", nil).text
 	wantAll(t, "the run", text, "reserve_hotel", "above your clearance")
@@ -161,28 +161,5 @@ func TestOfTwoDecisionsOneHolds(t *testing.T) {
 	wantAll(t, "the loser's page", loser.text, verdict, "came too late")
 	if w.wantEnd(a.Run, end); w.reservations() != reservations {
 		t.Errorf("there are %d reservations, want %d", w.reservations(), reservations)
-	}
-}
-
-func TestTheListHasPages(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	g := w.booking(plain)
-	w.host(worker.Config{}, g)
-	var runs []string
-	for range 26 {
-		runs = append(runs, w.start(g))
-	}
-	for _, run := range runs {
-		w.waiting(run)
-	}
-	alice := w.approver("alice", security.Private)
-	for _, list := range []string{"/", "/runs"} {
-		first, second := alice.send(list, nil).text, alice.send(list+"?page=2", nil).text
-		wantAll(t, list, first+second, runs...)
-		wantAll(t, list, first, `href="?page=2"`)
-		if a, b := strings.Count(first, `id="row-`), strings.Count(second, `id="row-`); a != 25 || b != 1 {
-			t.Errorf("the pages of %s have %d and %d rows", list, a, b)
-		}
 	}
 }

@@ -17,11 +17,11 @@ import (
 
 // A browser is one tab of a Chromium that can reach only this machine's loopback.
 type browser struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
-func newBrowser(t *testing.T) browser {
+func newBrowser(t testing.TB, flags ...chromedp.ExecAllocatorOption) browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(need.Program(t, "chromium")), chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium has no sandbox for root.
@@ -29,7 +29,7 @@ func newBrowser(t *testing.T) browser {
 		chromedp.Flag("force-prefers-reduced-motion", true), chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(options, flags...)...)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
@@ -96,7 +96,7 @@ func (b browser) click(text string) {
 }
 
 // fits checks that the page needs no sideways scrolling, on a desktop or a
-// phone. With WEIR_TEST_SCREENSHOTS set to a folder, it saves both views there.
+// phone, and that a page of the inbox is accessible on both. With WEIR_TEST_SCREENSHOTS set to a folder, it saves both views there.
 func (b browser) fits(name string) {
 	b.t.Helper()
 	for _, view := range []struct {
@@ -106,6 +106,9 @@ func (b browser) fits(name string) {
 		b.do(chromedp.EmulateViewport(view.width, 800))
 		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}}}))
 		b.until(fmt.Sprintf("innerWidth == %d && document.documentElement.scrollWidth <= innerWidth", view.width))
+		if b.eval(`document.body.hasAttribute("data-who")`) == "true" {
+			b.accessible(fmt.Sprint(name, " at ", view.width))
+		}
 		if dir := os.Getenv("WEIR_TEST_SCREENSHOTS"); dir != "" {
 			time.Sleep(time.Second) // For the Temporal UI's animations.
 			path := filepath.Join(dir, fmt.Sprintf("%s-%d.png", strings.ReplaceAll(name, " ", "-"), view.width))

@@ -53,7 +53,7 @@ func TestMain(m *testing.M) {
 	defer server.Close()
 	temporal = must(client.Dial(client.Options{HostPort: server.Address, Logger: log.NewStructuredLogger(quiet)}))
 	defer temporal.Close()
-	m.Run()
+	testenv.Run(m)
 }
 
 func must[T any](v T, err error) T {
@@ -63,7 +63,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for end := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(end) {
@@ -106,7 +106,7 @@ type (
 
 // A world is a store, an auth service and an inbox.
 type world struct {
-	t        *testing.T
+	t        testing.TB
 	client   *starter.Client
 	folder   *authserver.Folder
 	authURL  string
@@ -118,10 +118,14 @@ type world struct {
 	reserved []reservation
 }
 
-func newWorld(t *testing.T) *world {
+func sqlite(t testing.TB) string { return filepath.Join(t.TempDir(), "weir.db") }
+
+func newWorld(t *testing.T) *world { return newWorldOn(t, sqlite(t)) }
+
+func newWorldOn(t testing.TB, database string) *world {
 	t.Helper()
 	w := &world{t: t, folder: must(authserver.Open(t.TempDir()))}
-	w.client = must(starter.New(t.Context(), starter.Config{Temporal: temporal, Namespace: client.DefaultNamespace, DatabaseURL: filepath.Join(t.TempDir(), "weir.db")}))
+	w.client = must(starter.New(t.Context(), starter.Config{Temporal: temporal, Namespace: client.DefaultNamespace, DatabaseURL: database}))
 	t.Cleanup(func() { _ = w.client.Close() })
 	must(w.folder.GenerateKey())
 	auth := httptest.NewServer(must(authserver.NewHandler(w.folder, authserver.Config{Logger: quiet})))

@@ -8,70 +8,29 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/security"
-	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 )
 
-// maxNote is in characters. The fields for the note and the reason have the same limit.
-const maxNote = 1000
+// maxFollowed is how many of the steps after a decision its page shows.
+const maxFollowed = 6
 
-// A pending is a row of the inbox. It has none of the call's content.
-type pending struct {
-	wire.Approval
-	Why     string
-	Flagged bool
-	Cleared bool
-}
-
-func (c *Console) inbox(v *visit) error {
-	page, err := paged(v, func(p starter.Page) (rows []pending, err error) {
-		// Read the store directly: Client.Approvals would load every argument on each refresh.
-		records, err := store.Of(c.config.Client).Pending(v.r.Context(), "", store.Page(p))
-		for _, record := range records {
-			row := pending{Approval: record.Doc, Why: "Its check asks for a person", Cleared: v.cleared(record.Doc.Label)}
-			for _, e := range slices.Backward(row.Violations) {
-				row.Why = headline(e.Explanation)
-				row.Flagged = row.Flagged || slices.ContainsFunc(e.Path, func(h security.Hop) bool { return len(h.Rules) > 0 })
-			}
-			if more := len(row.Violations) - 1; more > 0 {
-				row.Why += fmt.Sprintf(", and %d more", more)
-			}
-			rows = append(rows, row)
-		}
-		return rows, err
-	})
-	if err == nil {
-		c.render(v, http.StatusOK, "inbox", page)
-	}
-	return err
-}
-
-// headline is an explanation without its path, which the page draws.
-func headline(explanation string) string {
-	first, _, _ := strings.Cut(explanation, ": ")
-	if rest, ok := strings.CutPrefix(first, "the "); ok {
-		return "The " + rest
-	}
-	return first
-}
-
-type approvalPage struct {
-	starter.Approval
+// A call is all that an approver is shown of one approval.
+type call struct {
+	listed
+	key           string
+	Request       request
+	Rows          []argument
+	Flows         []flow
+	Asks, Departs *passage
+	Suspicious    []excerpt
+	// Forgotten says that some of this has been erased.
+	Forgotten bool
 	// Problem says what became of the visitor's decision, if it does not hold.
 	Problem string
-	// Draft and DraftReason are what the visitor had typed.
-	Draft, DraftReason string
-	Rows               []argument
-	Flows              []flow
-	Asks, Departs      *passage
-	Suspicious         []excerpt
-	MaxNote            int
 }
 
 type excerpt struct {
@@ -79,10 +38,12 @@ type excerpt struct {
 	Text   passage
 }
 
+// An argument is a named value. It has no Value if that is Missing for the reason given.
 type argument struct {
-	Name  string
-	Label security.Label
-	Value passage
+	Name    string
+	Label   security.Label
+	Value   passage
+	Missing string
 	// AtFault says that a violation names it.
 	AtFault bool
 }
@@ -96,89 +57,109 @@ type flow struct {
 	Path []security.Hop
 }
 
-// readable returns the approval that the URL names, if the visitor is cleared for all that it shows.
-func (c *Console) readable(v *visit) (starter.Approval, error) {
-	a, err := c.config.Client.Approval(v.r.Context(), v.r.PathValue("id"))
-	if err == nil && !v.cleared(a.Label) {
-		return starter.Approval{}, refusal{http.StatusForbidden, "Above your clearance", fmt.Sprintf(
-			"This call holds %s data, and you are cleared for %s. Another approver must decide it.", a.Label.Confidentiality(), v.Who.Clearance)}
+// readable returns an approval, if the visitor is cleared for it.
+func (c *Console) readable(v *visit, id string) (store.Keyed[wire.Approval], error) {
+	a, err := c.store().Approval(v.r.Context(), id)
+	if errors.Is(err, store.ErrNotFound) {
+		err = starter.ErrNotFound
+	} else if err == nil && !v.cleared(a.Doc.Shown()) {
+		err = refusal{http.StatusForbidden, "Above your clearance", fmt.Sprintf(
+			"This call holds %s data, and you are cleared for %s. Another approver must decide it.", a.Doc.Shown().Confidentiality(), v.Who.Clearance)}
 	}
 	return a, err
 }
 
-func (c *Console) approval(v *visit) error { return c.showApproval(v, http.StatusOK, "") }
-
-func (c *Console) showApproval(v *visit, status int, problem string) error {
-	a, err := c.readable(v)
+// call reads an approval for a page. Unless whole is set, long values are cut.
+func (c *Console) call(v *visit, id string, whole bool) (call, error) {
+	record, err := c.readable(v, id)
 	if err != nil {
-		return err
+		return call{}, err
 	}
-	page := approvalPage{Approval: a, Problem: problem, Draft: v.r.PostFormValue("note"), DraftReason: v.r.PostFormValue("reason"), MaxNote: maxNote}
-	for _, name := range slices.Sorted(maps.Keys(a.Arguments)) {
-		atFault := slices.ContainsFunc(a.Violations, func(broken starter.Violation) bool { return broken.Argument == name })
-		page.Rows = append(page.Rows, argument{name, a.Labels[name], quote(a.Arguments[name], v.whole()), atFault})
+	a, err := c.config.Client.Approval(v.r.Context(), id)
+	if err != nil {
+		return call{}, err
 	}
-	risks := map[bool]string{false: "Whoever wrote that data may have steered this call.", true: "Approving lets that data out through this tool."}
-	for _, broken := range a.Violations {
-		leak := broken.Kind == security.AboveCap || broken.Kind == security.NotAReader
-		at := slices.IndexFunc(page.Flows, func(f flow) bool { return f.Leak == leak && reflect.DeepEqual(f.Path, broken.Path) })
-		if at < 0 {
-			at, page.Flows = len(page.Flows), append(page.Flows, flow{Leak: leak, Risk: risks[leak], Path: broken.Path})
-			delete(risks, leak)
+	shown := call{listed: v.listed(record.Doc), key: record.Key, Flows: flows(a.Violations), Forgotten: a.Forgotten}
+	for _, name := range slices.Sorted(maps.Keys(a.Labels)) {
+		row := argument{Name: name, Label: a.Labels[name], Value: quote(a.Arguments[name], whole)}
+		if row.AtFault = slices.ContainsFunc(a.Violations, func(broken starter.Violation) bool { return broken.Argument == name }); a.Arguments[name] == nil {
+			row.Missing = "erased"
 		}
-		page.Flows[at].Headlines = append(page.Flows[at].Headlines, headline(broken.Explanation))
+		shown.Rows = append(shown.Rows, row)
 	}
 	if a.Reason != "" {
-		page.Asks = new(quoteText(a.Reason, v.whole()))
+		shown.Asks = new(quoteText(a.Reason, whole))
 	}
 	if a.Departure != "" {
-		page.Departs = new(quoteText(a.Departure, v.whole()))
+		shown.Departs = new(quoteText(a.Departure, whole))
 	}
-	for _, f := range a.Findings { // The text around a match is scanned too, since it may hold other matches.
-		pieces := slices.Concat(quoteText(f.Before, true).Pieces, []piece{{visibleLines(f.Match), f.Rule}}, quoteText(f.After, true).Pieces)
-		page.Suspicious = append(page.Suspicious, excerpt{cmp.Or(f.Tool, f.Node), passage{Pieces: pieces}})
+	if v.cleared(a.Label) { // A flagged value may be more confidential than the call.
+		for _, f := range a.Findings { // The text around a match is scanned too, since it may hold other matches.
+			pieces := slices.Concat(quoteText(f.Before, true).Pieces, []piece{{visibleLines(f.Match), f.Rule}}, quoteText(f.After, true).Pieces)
+			shown.Suspicious = append(shown.Suspicious, excerpt{cmp.Or(f.Tool, f.Node), passage{Pieces: pieces}})
+		}
 	}
-	c.render(v, status, "approval", page)
-	return nil
+	shown.Request, err = c.request(v, record.Key, whole)
+	return shown, err
 }
 
-func (c *Console) decide(v *visit) error {
-	a, err := c.readable(v)
-	if err != nil {
+func flows(violations []starter.Violation) (all []flow) {
+	risks := map[bool]string{false: "Whoever wrote that data may have steered this call.", true: "Approving lets that data out through this tool."}
+	for _, broken := range violations {
+		leak := broken.Kind == security.AboveCap || broken.Kind == security.NotAReader
+		at := slices.IndexFunc(all, func(f flow) bool { return f.Leak == leak && reflect.DeepEqual(f.Path, broken.Path) })
+		if at < 0 {
+			at, all = len(all), append(all, flow{Leak: leak, Risk: risks[leak], Path: broken.Path})
+			delete(risks, leak)
+		}
+		all[at].Headlines = append(all[at].Headlines, headline(broken.Explanation))
+	}
+	return all
+}
+
+type approvalPage struct {
+	call
+	Draft choice
+	// Voted says that the visitor's yes has been counted.
+	Voted bool
+	// List is the page of the inbox that the visitor came from, and Next the approval that waits for them after this one.
+	List view
+	Next string
+	// Then is the run as it is now, and Followed are its first steps since the decision.
+	Then     wire.Run
+	Followed []wire.Step
+}
+
+func (c *Console) approval(v *visit) error { return c.showApproval(v, http.StatusOK, "") }
+
+func (c *Console) showApproval(v *visit, status int, problem string) (err error) {
+	page := approvalPage{List: v.view(), Draft: v.choice()}
+	if page.call, err = c.call(v, v.r.PathValue("id"), v.whole()); err != nil {
 		return err
 	}
-	ctx, choice := v.r.Context(), v.r.PostFormValue("decision")
-	typed := func(field string) string {
-		return strings.TrimSpace(strings.ReplaceAll(v.r.PostFormValue(field), "\r\n", "\n"))
+	page.Voted = slices.ContainsFunc(page.Votes, func(yes wire.Vote) bool { return yes.Subject == v.Who.Subject })
+	if page.Problem = problem; page.Status != wire.Pending || page.Obstacle != "" {
+		after := page.List.From(page.ID)
+		after.Others = false
+		waiting, err := c.queue(v, after)
+		if err != nil {
+			return err
+		}
+		if len(waiting.Rows) > 0 {
+			page.Next = waiting.Rows[0].Doc.ID
+		}
 	}
-	note, reason := typed("note"), typed("reason")
-	if choice != "approve" && choice != "deny" || max(utf8.RuneCountInString(note), utf8.RuneCountInString(reason)) > maxNote {
-		return c.showApproval(v, http.StatusUnprocessableEntity, fmt.Sprintf("Nothing was decided. Choose Approve or Deny, with a note and a reason of at most %d characters each.", maxNote))
+	if page.Status != wire.Pending {
+		if page.Then, err = c.store().RunByKey(v.r.Context(), page.key); err != nil {
+			return err
+		}
+		steps, err := c.steps(v, page.Then)
+		if err != nil {
+			return err
+		}
+		steps = slices.DeleteFunc(steps, func(s wire.Step) bool { return !s.Time.After(page.Asked) || s.Time.Before(page.Decided) })
+		page.Followed = steps[:min(len(steps), maxFollowed)]
 	}
-	if choice == "approve" && reason != "" { // It may be meant as a condition, which nothing would enforce.
-		return c.showApproval(v, http.StatusUnprocessableEntity, "Nothing was decided. A reason for the agent goes only with Deny: clear it to approve.")
-	}
-	grant, err := v.source.Grant(ctx, token.Decision{Run: a.Run, Approval: a.ID, Approve: choice == "approve"})
-	if errors.Is(err, token.ErrUnavailable) {
-		return c.showApproval(v, http.StatusServiceUnavailable, "Nothing was decided: the auth service is unavailable. Try again shortly.")
-	} else if err != nil {
-		return refusal{http.StatusForbidden, "Nothing was decided", "The auth service no longer lets you decide."}
-	}
-	send := c.config.Client.Deny
-	if choice == "approve" {
-		send = c.config.Client.Approve
-	}
-	switch err := send(ctx, a.ID, starter.By(v.Who.Subject), starter.Note(note), starter.Reason(reason), starter.Grant(grant)); {
-	case errors.Is(err, starter.ErrAlreadyDecided), errors.Is(err, starter.ErrExpired):
-		return c.showApproval(v, http.StatusConflict, "Your decision came too late, and changed nothing.")
-	case errors.Is(err, starter.ErrUnconfirmed):
-		return c.showApproval(v, http.StatusAccepted, "Your decision was sent, but no worker has taken it yet. This page will show the outcome.")
-	case errors.Is(err, starter.ErrGrant):
-		return c.showApproval(v, http.StatusForbidden, "Nothing was decided: the worker refused your grant. It must use the same auth service as the inbox.")
-	case err != nil:
-		return err
-	}
-	c.config.Logger.InfoContext(ctx, "decided", "approver", v.Who.Subject, "run", a.Run, "approval", a.ID, "decision", choice)
-	http.Redirect(v.w, v.r, "/approvals/"+a.ID, http.StatusSeeOther)
+	c.render(v, status, "approval", page)
 	return nil
 }

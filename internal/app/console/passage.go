@@ -36,13 +36,10 @@ func quote(value json.RawMessage, whole bool) passage {
 }
 
 func quoteText(s string, whole bool) (p passage) {
-	if length := utf8.RuneCountInString(s); length > maxShown && !whole {
-		end := 0
-		for range maxShown {
-			_, size := utf8.DecodeRuneInString(s[end:])
-			end += size
-		}
-		s, p.Omitted = s[:end], length-maxShown
+	if !whole {
+		var rest string
+		s, rest = cutAt(s, maxShown)
+		p.Omitted = utf8.RuneCountInString(rest)
 	}
 	at := 0
 	add := func(end int, rule string) {
@@ -56,6 +53,16 @@ func quoteText(s string, whole bool) (p passage) {
 	}
 	add(len(s), "")
 	return p
+}
+
+// cutAt splits s after n characters.
+func cutAt(s string, n int) (head, rest string) {
+	for at := range s {
+		if n--; n < 0 {
+			return s[:at], s[at:]
+		}
+	}
+	return s, ""
 }
 
 // visibleLines shows invisible characters, but keeps line breaks: inside a value's box they cannot mislead.

@@ -5,32 +5,44 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
+	"io/fs"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 )
 
-// pageSize is how many rows a page of a list has.
-const pageSize = 25
-
+// pages has a template for each file in pages/, by its name.
 var pages = func() map[string]*template.Template {
 	layout := template.Must(template.New("layout.html").Funcs(template.FuncMap{
-		"visible": text.Visible, "relative": relative, "join": strings.Join,
-		"runPath": func(id string) string { return "/runs/" + url.PathEscape(id) },
-	}).ParseFS(files, "pages/layout.html"))
+		"visible": text.Visible, "lines": visibleLines, "relative": relative, "join": strings.Join, "plural": plural,
+		"runPath": runPath, "maxNote": func() int { return maxNote },
+	}).ParseFS(files, "pages/layout.html", "pages/parts/*.html"))
 	all := map[string]*template.Template{}
-	for _, name := range []string{"signin", "inbox", "approval", "runs", "run", "transcript", "message"} {
-		all[name] = template.Must(template.Must(layout.Clone()).ParseFS(files, "pages/"+name+".html"))
+	paths, _ := fs.Glob(files, "pages/*.html") // The pattern is valid.
+	for _, file := range paths {
+		all[strings.TrimSuffix(path.Base(file), ".html")] = template.Must(template.Must(layout.Clone()).ParseFS(files, file))
 	}
 	return all
 }()
+
+func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
 
 // A visit is one request, and who made it if they are signed in.
 type visit struct {
@@ -41,6 +53,12 @@ type visit struct {
 }
 
 func (v *visit) cleared(l security.Label) bool { return security.Cleared(v.Who.Clearance, l) }
+
+func (v *visit) signer() wire.Signer {
+	return wire.Signer{Subject: v.Who.Subject, Name: v.Who.Name, Roles: v.Who.Roles}
+}
+
+func (c *Console) store() *store.Store { return store.Of(c.config.Client) }
 
 // whole reports whether the visitor asked for a page with nothing left out.
 func (v *visit) whole() bool { return v.r.URL.Query().Has("whole") }
@@ -68,9 +86,15 @@ type refusal struct {
 	Title, Text string
 }
 
-func (r refusal) Error() string { return r.Title }
+func (r refusal) Error() string { return r.Text }
 
 func (c *Console) fail(v *visit, err error) {
+	page := c.explain(v, err)
+	c.render(v, page.Status, "message", page)
+}
+
+// explain returns what a visitor is told of an error.
+func (c *Console) explain(v *visit, err error) refusal {
 	page, known := errors.AsType[refusal](err)
 	switch {
 	case known:
@@ -82,27 +106,9 @@ func (c *Console) fail(v *visit, err error) {
 		if v.r.Context().Err() == nil {
 			c.config.Logger.WarnContext(v.r.Context(), "a request to the inbox failed", "error", err)
 		}
-		page = refusal{http.StatusServiceUnavailable, "Temporal or the store is unavailable", "Try again shortly. The inbox's log has the cause."}
+		page = refusal{http.StatusServiceUnavailable, "Temporal or the store is unavailable", "That did not get through. Try again shortly; the inbox's log has the cause."}
 	}
-	c.render(v, page.Status, "message", page)
-}
-
-// A list is one page of rows. Previous and Next are zero where there is no such page.
-type list[Row any] struct {
-	Rows           []Row
-	Previous, Next int
-}
-
-// paged reads the page that the visitor asked for.
-func paged[Row any](v *visit, read func(starter.Page) ([]Row, error)) (list[Row], error) {
-	asked, _ := strconv.ParseUint(v.r.URL.Query().Get("page"), 10, 20) // An invalid number means the first page.
-	number := max(1, int(asked))
-	rows, err := read(starter.Page{Offset: (number - 1) * pageSize, Limit: pageSize + 1})
-	l := list[Row]{Rows: rows[:min(len(rows), pageSize)], Previous: number - 1}
-	if len(rows) > pageSize {
-		l.Next = number + 1
-	}
-	return l, err
+	return page
 }
 
 // relative says how far a time is from now: "3 min ago", "in 2 days".

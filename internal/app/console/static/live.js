@@ -18,6 +18,43 @@ function patch(region, fresh) {
   region.toggleAttribute("data-live", fresh.hasAttribute("data-live"));
 }
 
+// Rows stay where they are in the queue, and in any list that is being pointed at.
+// One that has left the queue is struck out, and a new one can only join its end.
+function patchList(list, fresh) {
+  const queue = list.dataset.list === "queue";
+  const rows = list.querySelector("#rows");
+  let behind = false;
+  if (rows.querySelector("#none") || !queue && !list.matches(":hover, :focus-within")) {
+    patch(list, fresh);
+    list.dataset.room = fresh.dataset.room;
+  } else {
+    const now = new Map([...fresh.querySelectorAll("#rows > :not(#none)")].map((row) => [row.id, row]));
+    for (const row of [...rows.children]) {
+      const latest = now.get(row.id);
+      now.delete(row.id);
+      if (!latest && queue) strike(row);
+      else if (latest && !row.isEqualNode(latest)) replaceRow(row, latest);
+      behind ||= !latest;
+    }
+    for (const row of now.values()) {
+      if (queue && list.dataset.room-- > 0) rows.append(row);
+      else behind = true;
+    }
+    behind ||= Boolean(fresh.querySelector("#next") && !list.querySelector("#next"));
+  }
+  document.getElementById("refresh").hidden = !behind;
+}
+
+function strike(row) {
+  row.classList.add("gone");
+  for (const box of row.querySelectorAll("input")) Object.assign(box, { checked: false, disabled: true });
+}
+
+function replaceRow(row, latest) {
+  for (const box of latest.querySelectorAll("input")) box.checked = Boolean(row.querySelector(":checked"));
+  row.replaceWith(latest);
+}
+
 async function refresh() {
   const response = await fetch(location.href, { signal: AbortSignal.timeout(15000) });
   // The session has ended, or may no longer see this page.
@@ -26,10 +63,11 @@ async function refresh() {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const focused = document.activeElement;
   for (const region of document.querySelectorAll("[data-live]")) {
-    patch(region, page.getElementById(region.id));
+    (region.hasAttribute("data-list") ? patchList : patch)(region, page.getElementById(region.id));
   }
   if (focused && !focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
   document.title = page.title;
+  document.dispatchEvent(new Event("change"));
 }
 
 async function follow() {
@@ -39,11 +77,9 @@ async function follow() {
   }
 }
 
-// A double click would send the decision twice, and be told that it came too late.
-document.getElementById("decide")?.addEventListener("submit", (event) => {
-  if (event.target.ariaBusy) event.preventDefault();
-  event.target.ariaBusy = "true";
+document.getElementById("refresh")?.addEventListener("click", (event) => {
+  event.preventDefault();
+  location.reload();
 });
-addEventListener("pageshow", () => document.getElementById("decide")?.removeAttribute("aria-busy"));
 
 follow();
