@@ -32,7 +32,7 @@ func authCommand(a *app) *cobra.Command {
 	cmd.PersistentFlags().StringVar(&c.dir, "dir", "", "the service's `FOLDER` (default: auth, in the data folder)")
 	client := &cobra.Command{Use: "client", Short: "Add and list the services and people that may get tokens", Example: "  weir auth client list"}
 	client.AddCommand(c.addClient(), c.listClients())
-	cmd.AddCommand(c.serve(), c.keygen(), c.rotate(), c.revoke(), client)
+	cmd.AddCommand(c.serve(), c.keygen(), c.rotate(), c.revoke(), client, c.provider(), c.group())
 	return cmd
 }
 
@@ -114,7 +114,7 @@ func (c *authCommands) revoke() *cobra.Command {
 	var client, jti string
 	cmd := &cobra.Command{
 		Use: "revoke --client NAME | --token JTI", Args: cobra.NoArgs,
-		Short:   "Revoke a client with all its tokens, or one token or grant",
+		Short:   "Revoke a client with all its tokens, or one token, grant or sign-in",
 		Example: "  weir auth revoke --client booking-agent",
 		RunE: c.inFolder(func(_ *cobra.Command, folder *authserver.Folder, _ []string) error {
 			revoke := folder.RevokeToken
@@ -131,7 +131,7 @@ func (c *authCommands) revoke() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&client, "client", "", "the client's `NAME`")
-	cmd.Flags().StringVar(&jti, "token", "", "the token's `JTI`, as the service logged it")
+	cmd.Flags().StringVar(&jti, "token", "", "the token's `JTI`, or a sign-in's reg, as the service logged it")
 	return cmd
 }
 

@@ -65,8 +65,8 @@ func decideCommand(approve bool, verb, short string) func(*app) *cobra.Command {
 Given several, it shows each and decides it on its own, with the same note. If
 one ID is unknown, none is decided.
 
-With WEIR_CLIENT_ID and WEIR_CLIENT_SECRET set, the auth service signs the
-decision, and the audit log has that client's name as verified.`,
+After weir login, or with WEIR_CLIENT_ID and WEIR_CLIENT_SECRET set, the auth
+service signs the decision, and the audit log has your name as verified.`,
 			Example: "  weir " + verb + ` ID --note "asked the guest"` + "\n  weir " + verb + " ID1 ID2 ID3",
 			Args: func(cmd *cobra.Command, args []string) error {
 				return takes(slices.Repeat([]string{"ID"}, max(1, len(args)))...)(cmd, args)

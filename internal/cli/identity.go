@@ -9,7 +9,7 @@ import (
 	"github.com/weir/weir/security/token"
 )
 
-// identity returns the tokens of the client that the environment names, or nil if it names none.
+// identity returns the tokens of the client that the environment names, or else those of weir login, or nil.
 func identity() (*token.Source, error) {
 	id := os.Getenv("WEIR_CLIENT_ID")
 	secret, err := local.Setting("WEIR_CLIENT_SECRET")
@@ -21,6 +21,9 @@ func identity() (*token.Source, error) {
 	case err != nil:
 		return nil, err
 	case id == "" && secret == "":
+		if file, err := loginAt(address); err == nil && file.exists() {
+			return token.NewSource(token.Credentials{AuthURL: address, Login: file}), nil
+		}
 		return nil, nil
 	case id == "" || secret == "":
 		return nil, errNoIdentity
@@ -30,7 +33,7 @@ func identity() (*token.Source, error) {
 	return token.NewSource(token.Credentials{AuthURL: address, ClientID: id, ClientSecret: secret}), nil
 }
 
-var errNoIdentity = usagef("a signed decision needs both WEIR_CLIENT_ID and WEIR_CLIENT_SECRET (or WEIR_CLIENT_SECRET_FILE), of a client with the scope %s", token.ScopeDecide)
+var errNoIdentity = usagef("a signed decision needs weir login, or both WEIR_CLIENT_ID and WEIR_CLIENT_SECRET (or WEIR_CLIENT_SECRET_FILE), of a client with the scope %s", token.ScopeDecide)
 
 // approver returns the user's [identity] or, if one is required, weir dev's. It may be nil.
 func approver(required bool) (*token.Source, error) {

@@ -31,7 +31,7 @@ var groups = []struct {
 	{"Follow and decide:", []command{
 		runsCommand, showCommand, threadsCommand, costCommand, approvalsCommand, auditCommand, resumeCommand, cancelCommand, forgetCommand,
 		decideCommand(true, "approve", "Let waiting calls run, once each"), decideCommand(false, "deny", "Refuse waiting calls"),
-		answerCommand, eventCommand,
+		answerCommand, eventCommand, loginCommand, logoutCommand,
 	}},
 	{"Examine, without running:", []command{checkCommand, testCommand, drawCommand, scanCommand}},
 	{"Deploy:", []command{workerCommand, authCommand, consoleCommand, supplierCommand, deployCommand}},

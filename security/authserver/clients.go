@@ -182,7 +182,7 @@ func (f *Folder) RevokeClient(id string) error {
 	})
 }
 
-// RevokeToken revokes one access token or grant. The folder does not know which
+// RevokeToken revokes one access token or grant, or by its reg one sign-in. The folder does not know which
 // IDs were issued, so it checks only the ID's form.
 func (f *Folder) RevokeToken(jti string) error {
 	if !idPattern.MatchString(jti) {

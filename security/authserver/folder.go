@@ -4,6 +4,7 @@
 // Call [Open] for the folder that holds its state, [Folder.GenerateKey] once,
 // [Folder.AddClient] for each client, and serve [NewHandler]. What any process
 // changes through a [Folder] applies to a running handler's next request.
+// [Folder.SetProvider] and [Folder.SetGroup] let people sign in.
 package authserver
 
 import (
@@ -53,6 +54,9 @@ type state struct {
 	Clients map[string]clientRecord `json:"clients"`
 	// Revoked says when each token ID or client registration was revoked.
 	Revoked map[string]time.Time `json:"revoked"`
+	// Provider is nil unless people can sign in.
+	Provider *providerRecord  `json:"provider,omitempty"`
+	Groups   map[string]Group `json:"groups,omitempty"`
 }
 
 // Open returns the folder at dir, which the first change creates if need be.
@@ -109,6 +113,9 @@ func (f *Folder) parse(raw []byte) (*state, error) {
 	}
 	if s.Clients == nil {
 		s.Clients = map[string]clientRecord{}
+	}
+	if s.Groups == nil {
+		s.Groups = map[string]Group{}
 	}
 	if s.Revoked == nil {
 		s.Revoked = map[string]time.Time{}

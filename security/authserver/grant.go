@@ -6,11 +6,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/golang-jwt/jwt/v5/request"
 
+	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/token"
 )
 
@@ -51,25 +51,28 @@ func (h *handler) issueGrant(w http.ResponseWriter, c *call) error {
 	writeJSON(w, http.StatusOK, struct {
 		Grant     string `json:"grant"`
 		ExpiresIn int    `json:"expires_in"`
-	}{raw, int(h.TokenLifetime / time.Second)})
+	}{raw, approver.secondsLeft()})
 	return nil
 }
 
 // approver checks the request's bearer token. Unlike a token.Verifier it reads
 // the folder, so a revocation or a lost scope counts at once.
-func (h *handler) approver(c *call) (_ clientRecord, audience []string, _ error) {
+func (h *handler) approver(c *call) (_ holder, audience []string, _ error) {
 	keys, err := h.publicKeys(c.state)
 	if err != nil {
-		return clientRecord{}, nil, err
+		return holder{}, nil, err
 	}
 	raw, err := request.BearerExtractor{}.ExtractToken(c.Request)
 	if err != nil {
-		return clientRecord{}, nil, invalidToken("send an access token in the header Authorization: Bearer TOKEN")
+		return holder{}, nil, invalidToken("send an access token in the header Authorization: Bearer TOKEN")
 	}
 	var claims struct {
 		jwt.RegisteredClaims
-		Scope        string `json:"scope"`
-		Registration string `json:"reg"`
+		Scope        string                   `json:"scope"`
+		Registration string                   `json:"reg"`
+		Name         string                   `json:"name"`
+		Roles        []string                 `json:"roles"`
+		Clearance    security.Confidentiality `json:"clearance"`
 	}
 	_, err = jwt.ParseWithClaims(raw, &claims, func(t *jwt.Token) (any, error) {
 		kid, _ := t.Header["kid"].(string)
@@ -84,16 +87,22 @@ func (h *handler) approver(c *call) (_ clientRecord, audience []string, _ error)
 		jwt.WithExpirationRequired(),
 	)
 	if err != nil {
-		return clientRecord{}, nil, invalidToken(fmt.Sprintf("%.300s", err))
+		return holder{}, nil, invalidToken(fmt.Sprintf("%.300s", err))
 	}
 	client, known := c.state.Clients[claims.Subject]
-	if _, revoked := c.state.Revoked[claims.ID]; revoked || !known || client.Revoked || client.Registration != claims.Registration {
-		return clientRecord{}, nil, invalidToken("the token or its client has been revoked")
+	who := h.holding(client)
+	if strings.HasPrefix(claims.Subject, personPrefix) { // All that is known of a person is in their token, so a grant ends with it.
+		who = holder{Client{ID: claims.Subject, Scopes: strings.Fields(claims.Scope), Roles: claims.Roles, Clearance: claims.Clearance}, claims.Name, claims.Registration, claims.ExpiresAt.Time}
+		_, who.Revoked = c.state.Revoked[claims.Registration]
+		known = c.state.Provider != nil
 	}
-	if !slices.Contains(strings.Fields(claims.Scope), token.ScopeDecide) || !slices.Contains(client.Scopes, token.ScopeDecide) {
-		return clientRecord{}, nil, &refusal{http.StatusForbidden, "insufficient_scope", "a grant needs the scope " + token.ScopeDecide}
+	if _, revoked := c.state.Revoked[claims.ID]; revoked || !known || who.Revoked || who.registration != claims.Registration {
+		return holder{}, nil, invalidToken("the token or its client has been revoked")
 	}
-	return client, claims.Audience, nil
+	if !slices.Contains(strings.Fields(claims.Scope), token.ScopeDecide) || !slices.Contains(who.Scopes, token.ScopeDecide) {
+		return holder{}, nil, &refusal{http.StatusForbidden, "insufficient_scope", "a grant needs the scope " + token.ScopeDecide}
+	}
+	return who, claims.Audience, nil
 }
 
 func invalidToken(detail string) error {

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -59,6 +60,9 @@ type handler struct {
 	folder   *Folder
 	secrets  secretChecker
 	failures *rate.Limiter
+	codes    *rate.Limiter
+
+	discovered atomic.Pointer[discovered]
 
 	keysMu sync.Mutex
 	keys   map[string]*rsa.PrivateKey
@@ -69,6 +73,7 @@ type handler struct {
 //
 //	POST /token
 //	POST /grant
+//	GET  /authorize
 //	GET  /revocations
 //	GET  /.well-known/jwks.json
 //	GET  /.well-known/oauth-authorization-server
@@ -99,6 +104,7 @@ func newHandler(folder *Folder, c Config) (*handler, error) {
 		folder:   folder,
 		secrets:  secretChecker{isHashOf: storedSecret.isHashOf, proofs: map[storedSecret]*proof{}},
 		failures: rate.NewLimiter(5, 20),
+		codes:    rate.NewLimiter(10, 100),
 		keys:     map[string]*rsa.PrivateKey{},
 	}
 	s, err := folder.readKeyed()
@@ -115,6 +121,7 @@ func (h *handler) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /token", h.endpoint(h.issueToken, writeOAuthError))
 	mux.Handle("POST /grant", h.endpoint(h.issueGrant, writeProblem))
+	mux.Handle("GET /authorize", h.endpoint(h.authorize, writeProblem))
 	mux.Handle("GET /revocations", h.endpoint(listRevocations, writeProblem))
 	mux.Handle("GET /.well-known/jwks.json", h.endpoint(h.listKeys, writeProblem))
 	mux.Handle("GET /.well-known/oauth-authorization-server", h.endpoint(h.describe, writeProblem))
@@ -236,16 +243,22 @@ func (h *handler) describe(w http.ResponseWriter, c *call) error {
 		scheme = "https://"
 	}
 	base := cmp.Or(strings.TrimRight(h.URL, "/"), scheme+c.Host)
-	writeJSON(w, http.StatusOK, struct {
+	metadata := struct {
 		Issuer        string   `json:"issuer"`
 		TokenEndpoint string   `json:"token_endpoint"`
 		JWKS          string   `json:"jwks_uri"`
 		GrantTypes    []string `json:"grant_types_supported"`
 		AuthMethods   []string `json:"token_endpoint_auth_methods_supported"`
 		ResponseTypes []string `json:"response_types_supported"`
+		Authorize     string   `json:"authorization_endpoint,omitempty"`
 	}{
 		h.Issuer, base + "/token", base + "/.well-known/jwks.json",
-		[]string{clientCredentials}, []string{"client_secret_basic", "client_secret_post"}, []string{},
-	})
+		[]string{clientCredentials}, []string{"client_secret_basic", "client_secret_post"}, []string{}, "",
+	}
+	if m := &metadata; c.state.Provider != nil {
+		m.Authorize, m.ResponseTypes = base+"/authorize", []string{"code"}
+		m.GrantTypes, m.AuthMethods = append(m.GrantTypes, authorizationCode, refreshToken), append(m.AuthMethods, "none")
+	}
+	writeJSON(w, http.StatusOK, metadata)
 	return nil
 }

@@ -33,6 +33,28 @@ type tokenRequest struct {
 	Scope        string    `json:"scope"`
 	Audience     string    `json:"audience"`
 	Resource     resources `json:"resource"`
+	// These are for a person's sign-in.
+	Code         string `json:"code"`
+	CodeVerifier string `json:"code_verifier"`
+	RedirectURI  string `json:"redirect_uri"`
+	RefreshToken string `json:"refresh_token"`
+}
+
+// A holder is the client or the person that a token or a grant is issued to.
+type holder struct {
+	Client
+	// name is a person's.
+	name, registration string
+	// expires is when what is issued now must end.
+	expires time.Time
+}
+
+func (h *handler) holding(client clientRecord) holder {
+	return holder{Client: client.Client, registration: client.Registration, expires: time.Now().Add(h.TokenLifetime)}
+}
+
+func (who holder) secondsLeft() int {
+	return int(time.Until(who.expires).Round(time.Second) / time.Second)
 }
 
 func (h *handler) issueToken(w http.ResponseWriter, c *call) error {
@@ -40,40 +62,52 @@ func (h *handler) issueToken(w http.ResponseWriter, c *call) error {
 	if err != nil {
 		return err
 	}
-	client, err := h.authenticate(c, req)
-	if err != nil {
-		return err
-	}
-	scopes := strings.Fields(req.Scope)
-	for _, scope := range scopes {
-		if !slices.Contains(client.Scopes, scope) {
-			return &refusal{http.StatusForbidden, "invalid_scope", fmt.Sprintf("client %s does not have the scope %.128s", client.ID, scope)}
-		}
-	}
-	if len(scopes) == 0 {
-		scopes = client.Scopes
-	}
-	scope := strings.Join(distinct(scopes), " ")
 	audiences, err := h.audiences(req)
 	if err != nil {
 		return err
 	}
+	who, scopes, refresh, err := h.holderOf(c, req)
+	if err != nil {
+		return err
+	}
+	scope := strings.Join(scopes, " ")
 	claims := jwt.MapClaims{"aud": audiences, "scope": scope}
 	if len(audiences) == 1 {
 		claims["aud"] = audiences[0]
 	}
-	raw, jti, err := h.sign(c.state, accessType, client, claims)
+	raw, jti, err := h.sign(c.state, accessType, who, claims)
 	if err != nil {
 		return err
 	}
-	h.Logger.InfoContext(c.Context(), "token issued", "client", client.ID, "scope", scope, "audience", strings.Join(audiences, " "), "jti", jti)
+	h.Logger.InfoContext(c.Context(), "token issued", "client", who.ID, "scope", scope, "audience", strings.Join(audiences, " "), "jti", jti)
 	writeJSON(w, http.StatusOK, struct {
 		AccessToken string `json:"access_token"`
 		TokenType   string `json:"token_type"`
 		ExpiresIn   int    `json:"expires_in"`
 		Scope       string `json:"scope"`
-	}{raw, "Bearer", int(h.TokenLifetime / time.Second), scope})
+		Refresh     string `json:"refresh_token,omitempty"`
+	}{raw, "Bearer", who.secondsLeft(), scope, refresh})
 	return nil
+}
+
+// holderOf says whom a request is from, and which scopes their token gets.
+func (h *handler) holderOf(c *call, req tokenRequest) (who holder, scopes []string, refresh string, err error) {
+	if req.GrantType == clientCredentials {
+		var client clientRecord
+		client, err = h.authenticate(c, req)
+		who = h.holding(client)
+	} else {
+		who, refresh, err = h.signIn(c, req)
+	}
+	if scopes = distinct(strings.Fields(req.Scope)); err != nil || len(scopes) == 0 {
+		return who, who.Scopes, refresh, err
+	}
+	lacks := func(scope string) bool { return !slices.Contains(who.Scopes, scope) }
+	// A person gets fewer scopes instead, since a refusal would lose a refresh token that the provider has just replaced.
+	if i := slices.IndexFunc(scopes, lacks); i >= 0 && refresh == "" {
+		return who, nil, "", &refusal{http.StatusForbidden, "invalid_scope", fmt.Sprintf("client %s does not have the scope %.128s", who.ID, scopes[i])}
+	}
+	return who, slices.DeleteFunc(scopes, lacks), refresh, nil
 }
 
 func readTokenRequest(c *call) (req tokenRequest, err error) {
@@ -89,7 +123,7 @@ func readTokenRequest(c *call) (req tokenRequest, err error) {
 	if err != nil {
 		return req, err
 	}
-	if req.GrantType != clientCredentials {
+	if !slices.Contains([]string{clientCredentials, authorizationCode, refreshToken}, req.GrantType) {
 		return req, &refusal{http.StatusBadRequest, "unsupported_grant_type", "set grant_type to " + clientCredentials}
 	}
 	if req.Audience != "" && !audiencePattern.MatchString(req.Audience) {
@@ -138,6 +172,7 @@ func decodeForm(body []byte) (tokenRequest, error) {
 	for name, field := range map[string]*string{
 		"grant_type": &req.GrantType, "client_id": &req.ClientID, "client_secret": &req.ClientSecret,
 		"scope": &req.Scope, "audience": &req.Audience,
+		"code": &req.Code, "code_verifier": &req.CodeVerifier, "redirect_uri": &req.RedirectURI, "refresh_token": &req.RefreshToken,
 	} {
 		if len(form[name]) > 1 {
 			return tokenRequest{}, badRequest("%s is given more than once", name)
@@ -166,7 +201,7 @@ func (h *handler) authenticate(c *call, req tokenRequest) (clientRecord, error) 
 }
 
 // sign adds the claims that access tokens and grants share, and signs them.
-func (h *handler) sign(s *state, typ string, client clientRecord, claims jwt.MapClaims) (raw, jti string, err error) {
+func (h *handler) sign(s *state, typ string, who holder, claims jwt.MapClaims) (raw, jti string, err error) {
 	now := time.Now()
 	record := h.signingKey(s, now)
 	key, err := h.privateKey(record)
@@ -174,11 +209,14 @@ func (h *handler) sign(s *state, typ string, client clientRecord, claims jwt.Map
 		return "", "", err
 	}
 	jti = rand.Text()
-	claims["iss"], claims["sub"], claims["jti"] = h.Issuer, client.ID, jti
-	claims["iat"], claims["exp"] = now.Unix(), now.Add(h.TokenLifetime).Unix()
-	claims["clearance"], claims["reg"] = client.Clearance, client.Registration
-	if len(client.Roles) > 0 {
-		claims["roles"] = client.Roles
+	claims["iss"], claims["sub"], claims["jti"] = h.Issuer, who.ID, jti
+	claims["iat"], claims["exp"] = now.Unix(), who.expires.Unix()
+	claims["clearance"], claims["reg"] = who.Clearance, who.registration
+	if len(who.Roles) > 0 {
+		claims["roles"] = who.Roles
+	}
+	if who.name != "" {
+		claims["name"] = who.name
 	}
 	t := jwt.NewWithClaims(jwt.SigningMethodRS256, claims)
 	t.Header["typ"], t.Header["kid"] = typ, record.ID

@@ -28,11 +28,22 @@ const (
 type Credentials struct {
 	// AuthURL is the auth service's base URL. It is required.
 	AuthURL string
-	// ClientID and ClientSecret are required.
+	// ClientID and ClientSecret are required, unless Login is set.
 	ClientID, ClientSecret string
+	// Login stands in their place for a person who has signed in. A person's
+	// token has those of the scopes asked for that the person has.
+	Login Login
 	// HTTPClient carries requests to the auth service and those of
 	// [Source.Client]. Nil means one with http.DefaultTransport.
 	HTTPClient *http.Client
+}
+
+// A Login keeps the refresh token of one person's sign-in.
+type Login interface {
+	// Renew calls trade with the refresh token and, unless that fails, keeps the one
+	// that it returns. Calls must take turns, also between processes, since a
+	// provider may end a sign-in whose token it is sent twice.
+	Renew(ctx context.Context, trade func(refresh string) (next string, err error)) error
 }
 
 // A Source gets and caches one client's tokens. It is safe for concurrent use.
@@ -156,21 +167,37 @@ func (s *Source) forget(p purpose, refused string) {
 	}
 }
 
-func (s *Source) request(ctx context.Context, p purpose) (*oauth2.Token, error) {
+func (s *Source) request(ctx context.Context, p purpose) (t *oauth2.Token, _ error) {
 	base, err := baseURL(s.credentials.AuthURL)
 	if err != nil {
 		return nil, err
 	}
 	config := clientcredentials.Config{
-		ClientID:     s.credentials.ClientID,
-		ClientSecret: s.credentials.ClientSecret,
-		TokenURL:     base + "/token",
-		Scopes:       strings.Fields(p.scope),
-		AuthStyle:    oauth2.AuthStyleInHeader,
+		ClientID:       s.credentials.ClientID,
+		ClientSecret:   s.credentials.ClientSecret,
+		TokenURL:       base + "/token",
+		Scopes:         strings.Fields(p.scope),
+		AuthStyle:      oauth2.AuthStyleInHeader,
+		EndpointParams: url.Values{},
 	}
 	if p.audience != "" {
-		config.EndpointParams = url.Values{"audience": {p.audience}}
+		config.EndpointParams.Set("audience", p.audience)
 	}
+	if s.credentials.Login == nil {
+		return s.post(ctx, config, fmt.Sprintf("client %q", s.credentials.ClientID))
+	}
+	err = s.credentials.Login.Renew(ctx, func(refresh string) (string, error) {
+		config.EndpointParams.Set("grant_type", "refresh_token")
+		config.EndpointParams.Set("refresh_token", refresh)
+		if t, err = s.post(ctx, config, "a person"); err != nil {
+			return "", err
+		}
+		return t.RefreshToken, nil
+	})
+	return t, err
+}
+
+func (s *Source) post(ctx context.Context, config clientcredentials.Config, whom string) (*oauth2.Token, error) {
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, oauth2.HTTPClient, s.client), requestTimeout)
 	defer cancel()
 	t, err := config.Token(ctx)
@@ -182,5 +209,5 @@ func (s *Source) request(ctx context.Context, p purpose) (*oauth2.Token, error) 
 	} else {
 		err = unavailable(err)
 	}
-	return nil, fmt.Errorf("getting a token for client %q: %w", s.credentials.ClientID, err)
+	return nil, fmt.Errorf("getting a token for %s: %w", whom, err)
 }

@@ -118,7 +118,7 @@ func TestSessionsEnd(t *testing.T) {
 func TestOneTimeLinkWorksOnce(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	link := strings.TrimPrefix(w.inbox.OneTimeLink(w.source("dev", security.Private, token.ScopeDecide)), w.url)
+	link := strings.TrimPrefix(w.inbox.OneTimeLink(token.Credentials{ClientID: "dev", ClientSecret: w.secret("dev", security.Private, token.ScopeDecide)}), w.url)
 	first, second := w.visitor(), w.visitor()
 	second.send(link, nil, func(r *http.Request) { r.Method = http.MethodHead })
 	wantAll(t, "the first visit", first.send(link, nil).text, "Nothing is waiting", "<b>dev</b>")

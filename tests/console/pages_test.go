@@ -93,7 +93,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		}
 		wantNone(t, where, text, "\x1b", "\u202e")
 	}
-	b.do(chromedp.Navigate(w.inbox.OneTimeLink(w.source("dev", security.Private, token.ScopeDecide))), chromedp.Navigate(w.url+"/approvals/"+a.ID))
+	b.do(chromedp.Navigate(w.inbox.OneTimeLink(token.Credentials{ClientID: "dev", ClientSecret: w.secret("dev", security.Private, token.ScopeDecide)})), chromedp.Navigate(w.url+"/approvals/"+a.ID))
 	omitted := len([]rune(hostile)) + 3000 + len("THE END") - 2000
 	wantNone(t, "the approval", b.see(fmt.Sprintf("%d more characters are not shown", omitted)), "THE END")
 	check("the approval", 2)

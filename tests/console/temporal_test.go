@@ -30,7 +30,7 @@ func TestApproveInTheTemporalUI(t *testing.T) {
 		found, _ := temporal.CountWorkflow(t.Context(), &workflowservice.CountWorkflowExecutionsRequest{Query: query})
 		return found.GetCount() == 1
 	})
-	b.do(chromedp.Navigate(w.inbox.OneTimeLink(w.source("dev", security.Private, token.ScopeDecide))), chromedp.Navigate(w.url+"/runs/"+a.Run))
+	b.do(chromedp.Navigate(w.inbox.OneTimeLink(token.Credentials{ClientID: "dev", ClientSecret: w.secret("dev", security.Private, token.ScopeDecide)})), chromedp.Navigate(w.url+"/runs/"+a.Run))
 	b.click("Open in the Temporal UI")
 	b.until(`/booking\.search_hotels .* trusted\/public/.test(` + framed("innerText") + `)`)
 

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
@@ -37,13 +38,14 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// A Console serves the inbox. Its sessions are in memory, and end with it.
+// A Console serves the inbox. Its sessions are in the store, so any number may serve one URL.
 type Console struct {
-	config   Config
-	origin   *url.URL
-	mux      *http.ServeMux
-	sessions sessionTable
-	links    sessionTable
+	config  Config
+	origin  *url.URL
+	mux     *http.ServeMux
+	sources sourceCache
+	// links holds each one-time [link] under its key's digest.
+	links sync.Map
 }
 
 // New returns the inbox. It makes no request.
@@ -66,6 +68,8 @@ func New(config Config) (*Console, error) {
 	})
 	c.mux.HandleFunc("GET /signin", c.signInPage)
 	c.mux.HandleFunc("POST /signin", c.signIn)
+	c.mux.HandleFunc("GET /signin/provider", c.goToProvider)
+	c.mux.HandleFunc("GET /signin/callback", c.backFromProvider)
 	c.mux.HandleFunc("GET /signin/{key}", c.followLink)
 	c.mux.HandleFunc("POST /signout", c.signOut)
 	c.mux.Handle("GET /{$}", c.signedIn(c.inbox))

@@ -3,6 +3,7 @@ package devstack
 import (
 	"github.com/weir/weir/internal/app/console"
 	"github.com/weir/weir/internal/app/serve"
+	"github.com/weir/weir/security/token"
 )
 
 func (s *Stack) serveConsole(p *serve.Server) (err error) {
@@ -18,9 +19,9 @@ func (s *Stack) serveConsole(p *serve.Server) (err error) {
 // SignInLink returns a link that signs the local approver in to the console,
 // once. It is for a stack from [Start].
 func (s *Stack) SignInLink() (string, error) {
-	source, err := Approver(s.config.Folder, s.Auth)
+	secret, err := readSecret(s.config.Folder, approver.ID)
 	if err != nil {
 		return "", err
 	}
-	return s.console.OneTimeLink(source), nil
+	return s.console.OneTimeLink(token.Credentials{ClientID: approver.ID, ClientSecret: secret}), nil
 }
