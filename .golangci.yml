@@ -23,7 +23,7 @@ linters:
           list-mode: strict
           allow: [$gostd]
         engine: # The engine touches nothing.
-          files: ["${base-path}/internal/{engine,problem,text,local}/**", "!$test"]
+          files: ["${base-path}/internal/{engine,problem,text,local,seal}/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/weir/weir/}, {pkg: go.temporal.io}, {pkg: database/sql}]
           allow: [github.com/weir/weir/security, github.com/weir/weir/internal/engine, github.com/weir/weir/internal/text]

@@ -127,7 +127,7 @@ func TestTheManualsLimitHoldsForRefundsInPieces(t *testing.T) {
 }
 
 func TestTheSamplesOfReadersAndChecksLoad(t *testing.T) {
-	for _, page := range []string{"readers", "checks"} {
+	for _, page := range []string{"readers", "checks", "approvers"} {
 		_, rest, _ := strings.Cut(string(must(os.ReadFile("../../docs/"+page+".md"))), "```yaml\n")
 		sample, _, _ := strings.Cut(rest, "```")
 		load(t, sample, Offline())

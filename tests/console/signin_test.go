@@ -76,7 +76,7 @@ func TestSigningInThroughAProvider(t *testing.T) {
 	b.until(`location.href == "` + approval + `"`)
 	wantAll(t, "the approval", b.see("over 50"), "fay", "private")
 	w.restart()
-	b.click("Approve")
+	b.eval(`document.querySelector("button[value=approve]").click()`)
 	b.see("approved by " + fay)
 	w.wantEnd(a.Run, starter.Completed)
 	w.wantLog(a.Run, fay+" approved")
