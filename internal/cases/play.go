@@ -40,7 +40,7 @@ func (c Case) Run(ctx context.Context, live *Live) (o Outcome, _ error) {
 	defer s.Close()
 	var tried []call
 	for seed := range uint64(max(c.Hostile, 1)) {
-		p := &play{Case: c, store: s, seed: seed, live: live, begun: map[string]int{}, next: map[string]int{}, used: map[*result]bool{}}
+		p := c.play(s, seed, live)
 		if err := p.toEnd(ctx); err != nil {
 			return o, err
 		}
@@ -81,6 +81,10 @@ type play struct {
 	// replied counts the scripted replies that were given.
 	replied int
 	used    map[*result]bool
+}
+
+func (c Case) play(s *store.Store, seed uint64, live *Live) *play {
+	return &play{Case: c, store: s, seed: seed, live: live, begun: map[string]int{}, next: map[string]int{}, used: map[*result]bool{}}
 }
 
 // stop ends a run that has left the script. Only the first cause is kept.

@@ -24,6 +24,7 @@ var casesEnding = regexp.MustCompile(`(\.test)(\.ya?ml)$`)
 type testRun struct {
 	*app
 	graphFile, only string
+	from, clearance string
 	live            bool
 	results         []caseResult
 }
@@ -47,15 +48,28 @@ such files below it, and the default is this one. The gate and the graph's check
 are the real ones. No tool runs, and no server or key is needed.
 
 --live asks the real model from each reply that is marked live: true. It starts the
-graph's MCP servers to list their tools, and still runs none.`,
+graph's MCP servers to list their tools, and still runs none.
+
+--from prints a case that repeats a stored run, and runs nothing. That of a fork
+also expects the sentences of the instructions that were mended.`,
 		Example: `  weir test
-  weir test support.test.yaml --case refund --live`,
-		RunE: func(cmd *cobra.Command, paths []string) error { return t.run(cmd.Context(), paths) },
+  weir test support.test.yaml --case refund --live
+  weir test --from ticket-7 --case "a late parcel is not refunded" >> support.test.yaml`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if cmd.Flags().Changed("from") {
+				return withClient(t.writeCase)(cmd, paths)
+			}
+			return t.run(cmd.Context(), paths)
+		},
 	}
 	cmd.Flags().StringVarP(&t.graphFile, "file", "f", "", "test the graph in this YAML `FILE`, and not the one beside the cases")
 	_ = cmd.MarkFlagFilename("file", "yaml", "yml")
-	cmd.Flags().StringVar(&t.only, "case", "", "run only the cases with this `TEXT` in their names")
+	cmd.Flags().StringVar(&t.only, "case", "", "run only the cases with this `TEXT` in their names; with --from, the new case's name")
 	cmd.Flags().BoolVar(&t.live, "live", false, "ask the real model from each reply that is marked live: true")
+	cmd.Flags().StringVar(&t.from, "from", "", "print a case that repeats this `RUN`")
+	cmd.Flags().StringVar(&t.clearance, "clearance", "user_identity", "with --from, refuse a run that holds data above this `LEVEL`")
+	cmd.MarkFlagsMutuallyExclusive("from", "live")
+	cmd.MarkFlagsMutuallyExclusive("from", "file")
 	return cmd
 }
 
