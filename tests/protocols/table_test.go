@@ -10,13 +10,15 @@ import (
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
+	"github.com/weir/weir/worker/agui"
 )
 
 // served are the protocols that the worker serves beside plain HTTP, and drivers speak each.
 var (
-	served  = []worker.Protocol{}
+	served  = []worker.Protocol{agui.Protocol()}
 	drivers = map[string]driver{
-		"HTTP": plainHTTP{},
+		"HTTP":  plainHTTP{},
+		"AG-UI": agUI{},
 	}
 )
 

@@ -1,6 +1,9 @@
 package devstack
 
-import "github.com/weir/weir/worker"
+import (
+	"github.com/weir/weir/worker"
+	"github.com/weir/weir/worker/agui"
+)
 
 // protocols are those that the weir command serves beside the plain HTTP API.
-var protocols = []worker.Protocol{}
+var protocols = []worker.Protocol{agui.Protocol()}

@@ -7,26 +7,17 @@ import (
 	"iter"
 	"net/http"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/gateway"
+	"github.com/weir/weir/internal/sse"
 	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security/token"
 )
 
-const (
-	eventStream = "text/event-stream"
-	// keepAlive is how often a comment is sent, so that no proxy takes a waiting run's stream for dead.
-	keepAlive = 15 * time.Second
-	// sendTimeout is how long a reader may leave one event unread.
-	sendTimeout = time.Minute
-)
-
 // wantsEvents reports whether a stream is the first thing that a request accepts.
 func wantsEvents(r *http.Request) bool {
-	return strings.HasPrefix(strings.ToLower(r.Header.Get("Accept")), eventStream)
+	return strings.HasPrefix(strings.ToLower(r.Header.Get("Accept")), sse.ContentType)
 }
 
 func (a api) events(w http.ResponseWriter, r *http.Request, caller token.Caller) error {
@@ -60,38 +51,9 @@ func (a api) stream(ctx context.Context, w http.ResponseWriter, caller token.Cal
 
 // sendEvents writes server-sent events until they stop. It calls gone if the reader has gone.
 func sendEvents(w http.ResponseWriter, events iter.Seq2[gateway.Event, error], gone func()) error {
-	w.Header().Set("Content-Type", eventStream)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("X-Accel-Buffering", "no")
-	control := http.NewResponseController(w)
-	var mu sync.Mutex
-	send := func(lines string) {
-		mu.Lock()
-		defer mu.Unlock()
-		_ = control.SetWriteDeadline(time.Now().Add(sendTimeout)) // A writer without deadlines has its server's.
-		_, err := fmt.Fprint(w, lines+"\n\n")
-		if err == nil {
-			err = control.Flush()
-		}
-		if err != nil && !errors.Is(err, http.ErrNotSupported) {
-			gone()
-		}
-	}
+	send, stop := sse.Open(w, gone)
+	defer stop()
 	send("retry: 1000")
-
-	var beating sync.WaitGroup
-	done, beat := make(chan struct{}), time.NewTicker(keepAlive)
-	defer func() { close(done); beating.Wait() }()
-	beating.Go(func() {
-		for {
-			select {
-			case <-beat.C:
-				send(":")
-			case <-done:
-				return
-			}
-		}
-	})
 	for e, err := range events {
 		if err != nil {
 			return err
