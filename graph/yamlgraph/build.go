@@ -37,7 +37,7 @@ func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
 	names := slices.SortedFunc(maps.Keys(f.Nodes), inFileOrder)
 	roots := append([]string{spec.InputRoot, "error"}, names...)
 	b.roots = append(slices.Clip(roots), spec.ItemRoot)
-	g.Acknowledged = f.Acknowledge
+	g.Description, g.Acknowledged = f.Description, f.Acknowledge
 	if f.Output != nil {
 		g.Output = b.selector("output", *f.Output, roots)
 	}

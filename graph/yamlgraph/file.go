@@ -15,6 +15,7 @@ import (
 
 type file struct {
 	Graph       string            `json:"graph" jsonschema:"The graph's name, which is also its workflow type and task queue."`
+	Description string            `json:"description,omitempty" jsonschema:"What the graph does, for its A2A card, which anybody can read."`
 	Input       input             `json:"input" jsonschema:"What a run starts with."`
 	Security    settings          `json:"security,omitempty" jsonschema:"Flow control for the whole graph."`
 	Limits      limits            `json:"limits,omitempty" jsonschema:"Bounds on one run."`

@@ -80,6 +80,15 @@ func (s *Store) appendTo(ctx context.Context, run string, fill func(*appender)) 
 	return err
 }
 
+// Latest returns the id of the last event of a run's stream so far.
+func (s *Store) Latest(ctx context.Context, run string) (wire.StreamID, error) {
+	head, err := one[streamHead](ctx, s, `SELECT run, doc FROM weir_streams WHERE run = $1`, run)
+	if errors.Is(err, ErrNotFound) {
+		err = nil
+	}
+	return head.Doc.Last, err
+}
+
 // writer returns the attempt that may write for a turn or a call, which is empty if none has begun.
 func (a *appender) writer(step string) (attempt string) {
 	a.scan(`SELECT attempt FROM weir_stream_writers WHERE run = $1 AND step = $2`, []any{a.run, step}, &attempt)

@@ -10,14 +10,16 @@ import (
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
+	"github.com/weir/weir/worker/a2a"
 	"github.com/weir/weir/worker/agui"
 )
 
 // served are the protocols that the worker serves beside plain HTTP, and drivers speak each.
 var (
-	served  = []worker.Protocol{agui.Protocol()}
+	served  = []worker.Protocol{a2a.Protocol(a2a.Config{}), agui.Protocol()}
 	drivers = map[string]driver{
 		"HTTP":  plainHTTP{},
+		"A2A":   overA2A{},
 		"AG-UI": agUI{},
 	}
 )

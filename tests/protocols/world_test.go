@@ -44,6 +44,8 @@ type world struct {
 	auth   string
 	folder *authserver.Folder
 	client *starter.Client
+	config worker.Config
+	graphs []graph.Any
 	// calls counts those of the desk's tool.
 	calls atomic.Int32
 }
@@ -58,16 +60,16 @@ func newWorld(t *testing.T) *world {
 		w.calls.Add(1)
 		return record{n.Text, secret}, nil
 	}, graph.AcceptsUntrusted(), graph.Returns(security.Trusted, security.Public))
-	graphs := []graph.Any{
+	w.graphs = []graph.Any{
 		must(graph.New[note, record]("desk", graph.Input(security.Untrusted), graph.Step("find", look, graph.With("text", "input.text")))),
 		must(graph.New[note, string]("quiz", graph.Input(security.Untrusted), graph.Step("ask", graph.AskUser(0), graph.Literal("question", question)))),
 	}
-	config := worker.Config{
+	w.config = worker.Config{
 		Client: w.client, Protocols: served, Logger: quiet,
 		Verifier: must(token.NewVerifier(t.Context(), token.VerifierConfig{AuthURL: w.auth, Logger: quiet})),
 	}
-	testenv.Host(t, config, graphs...)
-	w.url = serve(t, must(worker.Handler(config, graphs...)))
+	testenv.Host(t, w.config, w.graphs...)
+	w.url = serve(t, must(worker.Handler(w.config, w.graphs...)))
 	return w
 }
 

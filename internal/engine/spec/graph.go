@@ -22,6 +22,8 @@ type Graph struct {
 	Tools    map[string]*Tool `json:"tools"`
 	Nodes    []*Node          `json:"nodes"`
 	Edges    []*Edge          `json:"edges"`
+	// Description is for its A2A card.
+	Description string `json:"description,omitempty"`
 	// Output is the run's result. Build makes it the last node's if it is empty.
 	Output Selector `json:"output"`
 	// FileDigest stands for the text of the file that the graph was read from, its
