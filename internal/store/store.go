@@ -15,12 +15,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
-	_ "modernc.org/sqlite" // The driver "sqlite".
 )
 
 // Memory is the location of a store that lasts until it is closed.
@@ -39,8 +37,7 @@ var migrations embed.FS
 type Store struct {
 	db      *sql.DB
 	dialect goose.Dialect
-	// writer queues this process's SQLite writes, which would otherwise poll for the lock.
-	writer  sync.Mutex
+	writes  writeQueue
 	watcher watcher
 	// dropsWrites is set in the view that [Store.WithoutWrites] returns.
 	dropsWrites bool
@@ -77,7 +74,7 @@ func connect(location string) (*Store, error) {
 	case isURL || otherAddress.MatchString(location):
 		return nil, errors.New("its location looks like a database's address, in a form that is not supported: write postgres://USER:PASSWORD@HOST/DATABASE")
 	case location == Memory:
-		return dialSQLite(Memory, 1)
+		return dialSQLite(Memory, 1), nil
 	}
 	path, err := filepath.Abs(location)
 	if err != nil {
@@ -94,15 +91,7 @@ func connect(location string) (*Store, error) {
 	}
 	options := url.Values{"_txlock": {"immediate"}, "_pragma": {busyTimeout, "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)"}}
 	source := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options.Encode()}
-	return dialSQLite(source.String(), 8)
-}
-
-func dialSQLite(source string, connections int) (*Store, error) {
-	db, err := sql.Open("sqlite", source)
-	if err != nil {
-		return nil, err
-	}
-	return newStore(db, goose.DialectSQLite3, connections), nil
+	return dialSQLite(source.String(), 8), nil
 }
 
 func newStore(db *sql.DB, dialect goose.Dialect, connections int) *Store {
@@ -171,9 +160,12 @@ func (s *Store) write(ctx context.Context, fill func(*batch)) error {
 		return nil
 	}
 	if s.dialect == goose.DialectSQLite3 {
-		s.writer.Lock()
-		defer s.writer.Unlock()
+		return s.writeQueued(ctx, fill)
 	}
+	return s.transact(ctx, fill)
+}
+
+func (s *Store) transact(ctx context.Context, fill func(*batch)) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
