@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -58,6 +59,8 @@ type work struct {
 	// fault is the first failure of the store. It voids the attempt, whatever
 	// was computed from the empty values that stood in.
 	fault error
+	// recordedEarly says that the journal was written in the background.
+	recordedEarly atomic.Bool
 }
 
 func (e *executor) do(ctx context.Context, task wire.Task) (r wire.Result, err error) {
@@ -89,12 +92,15 @@ func (e *executor) do(ctx context.Context, task wire.Task) (r wire.Result, err e
 	case task.Turn != nil && j != nil && len(j.Audit)+len(j.Approvals) == 0:
 		// Mere progress shares the turn's own write, and is also written early if the model takes its time.
 		progress = j
-		defer time.AfterFunc(progressDelay, func() { _ = e.Store.Record(ctx, task.RunKey, j) }).Stop()
+		defer time.AfterFunc(progressDelay, func() { _ = w.recordEarly(ctx) }).Stop()
 	default:
 		w.record(ctx)
 	}
 	if w.fault == nil {
 		r = w.withRequests(w.perform(ctx))
+	}
+	if w.recordedEarly.Load() {
+		progress = nil
 	}
 	if w.fault == nil && (len(w.rows) > 0 || progress != nil) {
 		w.fail(e.Store.Record(ctx, task.RunKey, progress, w.rows...))
@@ -165,6 +171,16 @@ func (w *work) record(ctx context.Context) {
 	if w.Journal != nil && w.fault == nil {
 		w.fail(w.Store.Record(ctx, w.RunKey, w.Journal))
 	}
+}
+
+// recordEarly writes the journal, if it has not yet. It may be called while the task goes on.
+func (w *work) recordEarly(ctx context.Context) (err error) {
+	if w.Journal != nil && !w.recordedEarly.Load() {
+		if err = w.Store.Record(ctx, w.RunKey, w.Journal); err == nil {
+			w.recordedEarly.Store(true)
+		}
+	}
+	return err
 }
 
 // resolveAudited puts the values of audited arguments into the journal, which

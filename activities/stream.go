@@ -52,12 +52,9 @@ type piece struct {
 // streamTurn begins the stream of a turn whose model has been shown data with the given label.
 func (w *work) streamTurn(ctx context.Context, t transcript, label security.Label) *turnStream {
 	s := &turnStream{node: w.Node, label: label, transcript: t, wake: make(chan struct{}, 1), closed: make(chan struct{}), written: make(chan error, 1)}
-	db, run, turn, journal, attempt := w.Store, w.RunKey, w.Turn.ID, w.Journal, wire.NewID()
+	db, run, turn, attempt := w.Store, w.RunKey, w.Turn.ID, wire.NewID()
 	go func() {
-		var err error
-		if journal != nil { // The steps that led to this turn come before its text.
-			err = db.Record(ctx, run, journal)
-		}
+		err := w.recordEarly(ctx) // The steps that led to this turn come before its text.
 		if err == nil {
 			err = db.BeginTurn(ctx, run, turn, attempt)
 		}

@@ -87,13 +87,23 @@ type taintJSON struct {
 	WhyConfidential []Hop      `json:"why_confidential,omitempty"`
 }
 
+// zeroTaint is the JSON of the commonest taint, which is worth not encoding or decoding each time.
+const zeroTaint = `{"integrity":"trusted","confidentiality":"public"}`
+
 // MarshalJSON writes the label's two keys, and beside them the trails.
 func (t Taint) MarshalJSON() ([]byte, error) {
+	if t.label == (Label{}) && len(t.untrusted)+len(t.confidential) == 0 {
+		return []byte(zeroTaint), nil
+	}
 	return json.Marshal(taintJSON{&t.label.integrity, new(t.label.level()), t.label.readers, t.untrusted, t.confidential})
 }
 
 // UnmarshalJSON refuses a taint with a missing or unknown level, or an unknown field.
 func (t *Taint) UnmarshalJSON(data []byte) error {
+	if string(data) == zeroTaint {
+		*t = Taint{}
+		return nil
+	}
 	var j taintJSON
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields() // Dropping a later version's field could weaken the label.

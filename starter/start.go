@@ -86,7 +86,7 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 	if err != nil {
 		return "", err
 	}
-	_, queue, err := c.store().Graph(ctx, g.Name())
+	queue, err := c.store().Queue(ctx, g.Name())
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return "", err
 	}
@@ -137,6 +137,7 @@ func (c *Client) StartJSON(ctx context.Context, g graph.Any, input json.RawMessa
 		ID: id, TaskQueue: start.Queue,
 		WorkflowIDReusePolicy:                    enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
+		EnableEagerStart:                         true, // A worker in this process gets the run at once.
 	}, g.Name(), wire.Envelope{Ref: row.ID, Trace: trace["traceparent"]})
 	if _, taken := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); taken {
 		return "", errors.Join(exists, c.store().Unstage(ctx, id, row.ID))

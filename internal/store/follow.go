@@ -2,13 +2,12 @@ package store
 
 import (
 	"context"
-	"errors"
 	"iter"
 
 	"github.com/weir/weir/internal/engine/wire"
 )
 
-// followPage is how many events are read at once.
+// followPage is how many rows are read at once.
 const followPage = 200
 
 // Follow yields a run's events after the given one, whatever their labels, and
@@ -23,7 +22,7 @@ func (s *Store) Follow(ctx context.Context, run string, after wire.StreamID) ite
 				yield(wire.StreamEvent{}, err)
 				return
 			}
-			more := len(events) == followPage
+			more := len(events) >= followPage-1
 			if !more && record.Status.Closed() {
 				events = append(events, wire.StreamEvent{ID: wire.EndOfStream, Type: wire.StreamEnd, Status: record.Status, Run: &record})
 				more = true
@@ -43,13 +42,17 @@ func (s *Store) Follow(ctx context.Context, run string, after wire.StreamID) ite
 	}
 }
 
-// streamAfter reads the run's record before its events, so if that says that it has ended, no event is still to come.
-func (s *Store) streamAfter(ctx context.Context, run string, after wire.StreamID) (wire.Run, []wire.StreamEvent, error) {
-	record, err := s.RunByKey(ctx, run)
-	if err != nil && !errors.Is(err, ErrNotFound) { // No worker may have begun it yet.
-		return record, nil, err
+// streamAfter returns the next events and, if the run has ended, its record. One
+// statement reads both them and its status, so after that no event is still to come.
+func (s *Store) streamAfter(ctx context.Context, run string, after wire.StreamID) (record wire.Run, events []wire.StreamEvent, _ error) {
+	rows, err := list[wire.StreamEvent](ctx, s, `SELECT kind, doc FROM (
+		SELECT 'event' AS kind, doc, n1, n2, n3 FROM weir_stream_events WHERE run = $1 AND (n1, n2, n3) > ($2, $3, $4)
+		UNION ALL SELECT 'ended', '{}', -1, 0, 0 FROM weir_runs WHERE run = $1 AND NOT `+isOpen+`
+		ORDER BY n1, n2, n3 LIMIT $5) AS next`, run, after[0], after[1], after[2], followPage)
+	if len(rows) > 0 && rows[0].Key == "ended" {
+		record, err = s.RunByKey(ctx, run)
+		rows = rows[1:]
 	}
-	events, err := docs(list[wire.StreamEvent](ctx, s, `SELECT run, doc FROM weir_stream_events
-		WHERE run = $1 AND (n1, n2, n3) > ($2, $3, $4) ORDER BY n1, n2, n3 LIMIT $5`, run, after[0], after[1], after[2], followPage))
+	events, err = docs(rows, err)
 	return record, events, err
 }

@@ -33,7 +33,7 @@ func (s *Store) writeJournal(ctx context.Context, run string, j *wire.Journal, r
 		b.streamJournal(run, fresh)
 	})
 	if fresh.Run != nil || len(fresh.Steps) > 0 {
-		s.watcher.wake(run)
+		s.watcher.wake(run, 0)
 	}
 	if report, ok := ctx.Value(onNewKey{}).(func(*wire.Journal)); ok && err == nil {
 		report(&fresh)
@@ -47,7 +47,9 @@ func (b *batch) journal(run string, j *wire.Journal) (fresh wire.Journal) {
 		WHERE weir_runs.version < excluded.version`,
 		run, r.ID, r.Graph, string(r.Status), r.Version, r.Started.UnixMicro(), r.Updated.UnixMicro(), r.Caller, b.doc(r)) {
 		fresh.Run = r
-		b.found(run) // The write has cleared any mark that the run was lost.
+		if r.Status != wire.Running { // A run that is running has no approval pending.
+			b.found(run) // The write has cleared any mark that the run was lost.
+		}
 		for _, callee := range r.Callees {
 			if callee.ID != "" { // Another agent's task has none.
 				b.exec(`INSERT INTO weir_callees (id, run) VALUES ($1, $2) ON CONFLICT DO NOTHING`, callee.ID, run)

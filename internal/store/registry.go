@@ -20,6 +20,12 @@ func (s *Store) Graph(ctx context.Context, name string) (g *spec.Graph, queue st
 	return row.Doc, row.Key, err
 }
 
+// Queue returns the task queue of a published graph.
+func (s *Store) Queue(ctx context.Context, name string) (string, error) {
+	row, err := one[struct{}](ctx, s, `SELECT queue, '{}' FROM weir_graphs WHERE name = $1`, name)
+	return row.Key, err
+}
+
 // Graphs returns the names of the published graphs, sorted.
 func (s *Store) Graphs(ctx context.Context) ([]string, error) {
 	rows, err := list[struct{}](ctx, s, `SELECT name, '{}' FROM weir_graphs ORDER BY name`)

@@ -23,6 +23,8 @@ type appender struct {
 	*batch
 	run  string
 	head streamHead
+	// version is the stream's, once the batch is committed.
+	version int64
 }
 
 // stream locks a run's stream, and lets fill append to it. It must come last in
@@ -30,7 +32,7 @@ type appender struct {
 func (b *batch) stream(run string, fill func(*appender)) {
 	a, doc := &appender{batch: b, run: run}, b.doc(streamHead{Status: wire.Running})
 	if !b.scan(`INSERT INTO weir_streams (run, version, doc) VALUES ($1, 1, $2)
-		ON CONFLICT (run) DO UPDATE SET version = weir_streams.version + 1 RETURNING doc`, []any{run, doc}, &doc) {
+		ON CONFLICT (run) DO UPDATE SET version = weir_streams.version + 1 RETURNING version, doc`, []any{run, doc}, &a.version, &doc) {
 		return
 	}
 	b.err = json.Unmarshal([]byte(doc), &a.head)
@@ -73,9 +75,10 @@ func (b *batch) streamJournal(run string, fresh wire.Journal) {
 
 // appendTo writes to a run's stream, and wakes its readers.
 func (s *Store) appendTo(ctx context.Context, run string, fill func(*appender)) error {
-	err := s.write(ctx, func(b *batch) { b.stream(run, fill) })
+	var version int64
+	err := s.write(ctx, func(b *batch) { b.stream(run, func(a *appender) { fill(a); version = a.version }) })
 	if err == nil {
-		s.watcher.wake(run)
+		s.watcher.wake(run, version)
 	}
 	return err
 }

@@ -28,9 +28,12 @@ type watcher struct {
 
 type watched struct {
 	readers map[chan struct{}]bool
-	version int64
+	seen    versions
 	changed time.Time
 }
+
+// versions change with a run's record, and with its stream.
+type versions struct{ Record, Stream int64 }
 
 // Watch returns a channel that gets a value after a run's record or stream may have changed.
 func (s *Store) Watch(run string) (changed <-chan struct{}, stop func()) {
@@ -43,7 +46,7 @@ func (s *Store) Watch(run string) (changed <-chan struct{}, stop func()) {
 	}
 	r := w.runs[run]
 	if r == nil {
-		r = &watched{readers: map[chan struct{}]bool{}, version: -1, changed: time.Now()}
+		r = &watched{readers: map[chan struct{}]bool{}, seen: versions{Record: -1}, changed: time.Now()}
 		w.runs[run] = r
 	}
 	r.readers[reader] = true
@@ -66,10 +69,12 @@ func (r *watched) wake() {
 	}
 }
 
-func (w *watcher) wake(run string) {
+// wake tells of a write by this process. With the version of the stream that it wrote, the next poll does not tell of that again.
+func (w *watcher) wake(run string, stream int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if r := w.runs[run]; r != nil {
+		r.seen.Stream = max(r.seen.Stream, stream)
 		r.wake()
 	}
 }
@@ -83,11 +88,11 @@ func (s *Store) poll() {
 		if !watching {
 			return
 		}
-		versions, _ := s.versions(keys) // The next tick tries again.
+		stored, _ := s.versions(keys) // The next tick tries again.
 		w.mu.Lock()
-		for _, v := range versions {
-			if r := w.runs[v.Key]; r != nil && r.version != v.Doc {
-				r.version = v.Doc
+		for _, v := range stored {
+			if r := w.runs[v.Key]; r != nil && (v.Doc.Record != r.seen.Record || v.Doc.Stream > r.seen.Stream) {
+				r.seen = v.Doc
 				r.wake()
 			}
 		}
@@ -109,8 +114,8 @@ func (w *watcher) due(all bool) (keys []string, watching bool) {
 	return keys, w.polling
 }
 
-// versions returns, for each run, a number that changes with its record or its stream. Marking it as lost raises no version.
-func (s *Store) versions(runs []string) ([]Keyed[int64], error) {
+// versions returns those of some runs. Marking a run as lost raises no version in its row.
+func (s *Store) versions(runs []string) ([]Keyed[versions], error) {
 	if len(runs) == 0 {
 		return nil, nil
 	}
@@ -121,7 +126,7 @@ func (s *Store) versions(runs []string) ([]Keyed[int64], error) {
 		each = "json_array_elements_text(CAST(CAST($1 AS TEXT) AS JSON))"
 	}
 	keys, _ := json.Marshal(runs) // Strings always encode.
-	return list[int64](ctx, s, `SELECT k.value, CAST(
-		COALESCE((SELECT 2 * version + CASE status WHEN 'lost' THEN 1 ELSE 0 END FROM weir_runs WHERE run = k.value), 0) +
-		COALESCE((SELECT 2 * version FROM weir_streams WHERE run = k.value), 0) AS TEXT) FROM `+each+` k`, string(keys))
+	return list[versions](ctx, s, `SELECT k.value,
+		'{"Record":' || COALESCE((SELECT 2 * version + CASE status WHEN 'lost' THEN 1 ELSE 0 END FROM weir_runs WHERE run = k.value), 0) ||
+		',"Stream":' || COALESCE((SELECT version FROM weir_streams WHERE run = k.value), 0) || '}' FROM `+each+` k`, string(keys))
 }

@@ -65,8 +65,8 @@ func TestIdleReadersSendNoStatements(t *testing.T) {
 			}
 		})
 	}
-	// Each reader reads at its start, and when the watcher first sees its run: two statements each time.
-	const settled = 4 * readers
+	// Each reader reads at its start, and when the watcher first sees its run.
+	const settled = 2 * readers
 	for c.others.Load() < settled && ctx.Err() == nil {
 		time.Sleep(watchTick)
 	}

@@ -35,12 +35,12 @@ func encodeFor[T any](engine Engine, v T) ([]byte, error) {
 
 // decodeFor reads what [encodeFor] writes. It refuses an engine or a field that it does not know.
 func decodeFor[T any](data []byte, engine *Engine, v *T) error {
-	if bytes.HasPrefix(data, []byte("[")) {
-		var inner json.RawMessage
-		if err := json.Unmarshal(data, &[]any{engine, &inner}); err != nil {
+	if inner, ok := bytes.CutPrefix(data, []byte("[")); ok {
+		number, rest, _ := bytes.Cut(inner, []byte(",")) // encoding/json has checked the whole, and v is read no further than its end.
+		if err := json.Unmarshal(number, engine); err != nil {
 			return err
 		}
-		data = inner
+		data = rest
 	}
 	if err := engine.Check(); err != nil {
 		return err

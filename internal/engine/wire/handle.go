@@ -8,6 +8,7 @@
 package wire
 
 import (
+	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -61,8 +62,10 @@ func (h *Handle) UnmarshalJSON(data []byte) error {
 	var r struct {
 		Ref string `json:"ref"`
 	}
-	if err := json.Unmarshal(data, &r); err != nil {
-		return err
+	if bytes.Contains(data, []byte(`"ref"`)) { // Most handles are inline, and need not be read twice.
+		if err := json.Unmarshal(data, &r); err != nil {
+			return err
+		}
 	}
 	h.Ref = r.Ref
 	return h.Value.UnmarshalJSON(data)
