@@ -19,8 +19,8 @@ func history(ctx context.Context, l *lab) ([]row, error) {
 	theirs, plainErr := l.historyKB(ctx, plain, few)
 	long, longErr := l.historyKB(ctx, weir, many)
 	return []row{
-		{fmt.Sprintf("History at %d turns of 5 KB", few), "KB", short, "plain loop", theirs},
-		{fmt.Sprintf("History for each turn, at %d", many), "KB", long / float64(many), fmt.Sprint("Weir at ", few), short / float64(few)},
+		beside(fmt.Sprintf("History at %d turns of 5 KB", few), "KB", short, "plain loop", theirs),
+		beside(fmt.Sprintf("History for each turn, at %d", many), "KB", long/float64(many), fmt.Sprint("Weir at ", few), short/float64(few)),
 	}, errors.Join(shortErr, plainErr, longErr)
 }
 

@@ -34,25 +34,34 @@ func inLab(ctx context.Context, take func(context.Context, *lab) ([]row, error))
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	model := httptest.NewServer(http.HandlerFunc(provide))
-	defer model.Close()
-	l := &lab{dir: dir, modelURL: model.URL + "/v1"}
-	defer func() {
-		for _, f := range slices.Backward(l.cleanups) {
-			f()
-		}
-	}()
+	l := &lab{dir: dir}
+	l.modelURL = l.serve(http.HandlerFunc(provide))
+	defer l.close()
 	if l.temporal, l.address, err = l.server(ctx, "tuned", false); err != nil {
 		return nil, err
 	}
-	if l.weir, err = openWeir(ctx, l.temporal, l.database()); err != nil {
+	weir, err := openWeir(ctx, l.temporal, l.database())
+	if l.weir = weir; err != nil {
 		return nil, err
 	}
-	l.later(func() { _ = l.weir.Close() })
+	l.later(func() { _ = weir.Close() })
 	return take(ctx, l)
 }
 
 func (l *lab) later(f func()) { l.cleanups = append(l.cleanups, f) }
+
+func (l *lab) close() {
+	for _, f := range slices.Backward(l.cleanups) {
+		f()
+	}
+}
+
+// serve returns the address of a handler on loopback.
+func (l *lab) serve(h http.Handler) string {
+	server := httptest.NewServer(h)
+	l.later(func() { server.CloseClientConnections(); server.Close() })
+	return server.URL
+}
 
 func (l *lab) database() string { return filepath.Join(l.dir, "weir.db") }
 
@@ -71,17 +80,22 @@ func (l *lab) server(ctx context.Context, name string, defaults bool) (client.Cl
 }
 
 func dial(address string) (client.Client, error) {
-	return client.Dial(client.Options{HostPort: address, Logger: log.NewStructuredLogger(slog.Default())})
+	return client.Dial(client.Options{
+		HostPort: address, Logger: log.NewStructuredLogger(slog.Default()),
+		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}, // As in weir dev.
+	})
 }
 
 // An engine runs a job to its end, checks the result, and returns the run's id.
 type engine func(context.Context, job) (string, error)
 
-// compare returns each engine's median milliseconds for a job. After a short
-// warm-up they take turns, so that a slow spell of the machine falls on all.
-// The first is Weir; with -weir-only, the others get NaN.
-func compare(ctx context.Context, repeats int, j job, engines ...engine) ([]float64, error) {
-	medians := slices.Repeat([]float64{math.NaN()}, len(engines))
+// A timing is the median milliseconds that a job took, and the mean of this process's processor time.
+type timing struct{ wall, cpu float64 }
+
+// compare times each engine on a job. After a short warm-up they take turns, so
+// that a slow spell of the machine falls on all. The first is Weir; with -weir-only, the others get NaN.
+func compare(ctx context.Context, repeats int, j job, engines ...engine) ([]timing, error) {
+	timings := slices.Repeat([]timing{{math.NaN(), math.NaN()}}, len(engines))
 	if *weirOnly {
 		engines = engines[:1]
 	}
@@ -90,19 +104,20 @@ func compare(ctx context.Context, repeats int, j job, engines ...engine) ([]floa
 			return nil, err
 		}
 	}
-	times := make([][]float64, len(engines))
+	times, used := make([][]float64, len(engines)), make([]float64, len(engines))
 	for range size(repeats, 1) {
 		for i, e := range engines {
 			runtime.GC()
-			start := time.Now()
+			before, start := processorTime(os.Getpid()), time.Now()
 			if _, err := e(ctx, j); err != nil {
 				return nil, err
 			}
 			times[i] = append(times[i], ms(time.Since(start)))
-			medians[i] = median(times[i])
+			used[i] += processorTime(os.Getpid()) - before
+			timings[i] = timing{median(times[i]), used[i] / float64(len(times[i]))}
 		}
 	}
-	return medians, nil
+	return timings, nil
 }
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
@@ -110,4 +125,8 @@ func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func percentile(values []float64, p int) float64 {
+	return slices.Sorted(slices.Values(values))[(len(values)-1)*p/100]
 }

@@ -24,12 +24,13 @@ var (
 		name string
 		take func(context.Context, *lab) ([]row, error)
 	}{
-		{"gate", gate}, {"turn10", shortTurns}, {"turn100", longTurns}, {"history", history}, {"step", localStep},
-		{"parallel", parallel}, {"approval", approval}, {"scale", scale}, {"waiting", waiting}, {"dev", dev},
+		{"requests", requests}, {"first", firstByte}, {"streams", streams}, {"turn10", shortTurns}, {"step", localStep}, {"load", load}, {"idle", idle},
+		{"turn100", longTurns}, {"history", history}, {"parallel", parallel}, {"gate", gate}, {"approval", approval}, {"scale", scale}, {"dev", dev},
+		{"waiting", waiting},
 	}
 
-	only       = flag.String("only", "", "take only the measures with these comma-separated `NAMES`")
-	cpuProfile = flag.String("cpuprofile", "", "write a CPU profile, which includes the servers and rivals, to `FILE`")
+	only       = flag.String("only", "", "take only the measures with these comma-separated `NAMES` (default all but waiting)")
+	cpuProfile = flag.String("cpuprofile", "", "write a CPU profile, which includes the servers and rivals, to `FILE`, and those of other processes beside it")
 	quick      = flag.Bool("quick", false, "use tiny sizes, to check that the measures work")
 	waiters    = flag.Int("waiting", 0, "how many runs wait for an approval (default 10000, or 5 with -quick)")
 	weirOnly   = flag.Bool("weir-only", false, "leave the rivals out of timed comparisons, for a clean profile")
@@ -41,8 +42,8 @@ func main() {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	command := run
-	if os.Getenv(workerAddress) != "" {
-		command = hostWaiting
+	if os.Getenv(partVariable) != "" {
+		command = playPart
 	}
 	err := command(ctx)
 	stop()
@@ -57,7 +58,7 @@ func run(ctx context.Context) error {
 	for _, m := range measures {
 		names = append(names, m.name)
 	}
-	chosen := names
+	chosen := names[:len(names)-1] // The last takes longer than all the rest.
 	if *only != "" {
 		chosen = strings.Split(*only, ",")
 	}
@@ -70,12 +71,7 @@ func run(ctx context.Context) error {
 		return errors.New("give only flags, and no negative size; see -help")
 	}
 	if *cpuProfile != "" {
-		f, err := os.Create(*cpuProfile)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		if err := pprof.StartCPUProfile(f); err != nil {
+		if err := startProfile(*cpuProfile); err != nil {
 			return err
 		}
 		defer pprof.StopCPUProfile()
@@ -91,12 +87,22 @@ func run(ctx context.Context) error {
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", m.name, err))
 		} else {
+			taken[0].name = "`" + m.name + "`"
 			rows = append(rows, taken...)
 		}
 		fmt.Fprintf(os.Stderr, "%s took %.1f s\n", m.name, time.Since(start).Seconds())
 	}
 	report(rows)
 	return errors.Join(append(errs, ctx.Err())...)
+}
+
+// startProfile leaves the file open until the process ends.
+func startProfile(path string) error {
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return pprof.StartCPUProfile(f)
 }
 
 // size picks the real size of something, or the one for -quick.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/sashabaranov/go-openai"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
@@ -22,15 +23,20 @@ func plainLoop(ctx workflow.Context, j job) (string, error) {
 	})
 }
 
-func (l *lab) plain(c client.Client) (engine, error) {
+// plain hosts the loop, and returns its engine.
+func (l *lab) plain(c client.Client, tools ...openai.Tool) (engine, error) {
 	w := worker.New(c, "plain", worker.Options{})
 	w.RegisterWorkflow(plainLoop)
 	w.RegisterActivity(lookup)
-	w.RegisterActivityWithOptions(asker(l.modelURL), activity.RegisterOptions{Name: "model"})
+	w.RegisterActivityWithOptions(asker(l.modelURL, tools...), activity.RegisterOptions{Name: "model"})
 	if err := w.Start(); err != nil {
 		return nil, err
 	}
 	l.later(w.Stop)
+	return plainEngine(c), nil
+}
+
+func plainEngine(c client.Client) engine {
 	return func(ctx context.Context, j job) (string, error) {
 		run, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: "plain"}, plainLoop, j)
 		if err != nil {
@@ -41,5 +47,5 @@ func (l *lab) plain(c client.Client) (engine, error) {
 			return "", err
 		}
 		return run.GetID(), j.check(answer)
-	}, nil
+	}
 }

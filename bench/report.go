@@ -3,24 +3,43 @@ package main
 import (
 	"fmt"
 	"math"
-	"os"
-	"regexp"
 	"runtime"
 )
 
+// A row is one figure of Weir's, perhaps beside a rival's or with a target.
 type row struct {
-	measure, unit string
-	weir          float64
-	rival         string
-	theirs        float64
+	// name is that of -only, and is set on a measure's first row.
+	name, measure, unit string
+	weir                float64
+	rival               string
+	theirs              float64
+	target              string
+}
+
+func beside(measure, unit string, weir float64, rival string, theirs float64) row {
+	return row{measure: measure, unit: unit, weir: weir, rival: rival, theirs: theirs}
+}
+
+func (r row) ratio() float64 { return r.weir / r.theirs }
+
+// aiming returns the row with its target, and whether that is met.
+func (r row) aiming(target string, met bool) row {
+	if r.target = target + ": met"; !met {
+		r.target = target + ": **missed**"
+	}
+	return r
+}
+
+func (r row) ratioAtMost(most float64) row {
+	return r.aiming(fmt.Sprint("A ratio of at most ", most), r.ratio() <= most)
 }
 
 func (r row) String() string {
 	rival, ratio := "", ""
-	if r.rival != "" {
-		rival, ratio = r.rival+": "+figure(r.theirs)+" "+r.unit, figure(r.weir/r.theirs)
+	if r.rival != "" && !math.IsNaN(r.theirs) {
+		rival, ratio = r.rival+": "+figure(r.theirs)+" "+r.unit, figure(r.ratio())
 	}
-	return fmt.Sprintf("| %s | %s %s | %s | %s |", r.measure, figure(r.weir), r.unit, rival, ratio)
+	return fmt.Sprintf("| %s | %s | %s %s | %s | %s | %s |", r.name, r.measure, figure(r.weir), r.unit, rival, ratio, r.target)
 }
 
 func figure(v float64) string {
@@ -31,9 +50,9 @@ func figure(v float64) string {
 }
 
 func report(rows []row) {
-	fmt.Println("| Measure | Weir | Beside | Ratio |\n|---|---|---|---|")
+	fmt.Println("| `-only` | Measure | Weir | Beside | Ratio | Target |\n|---|---|---|---|---|---|")
 	for _, r := range rows {
-		if !math.IsNaN(r.theirs) {
+		if !math.IsNaN(r.weir) {
 			fmt.Println(r)
 		}
 	}
@@ -42,16 +61,4 @@ func report(rows []row) {
 	}
 	fmt.Printf("\nHardware: %d cores of %s, %s of memory; %s/%s, %s.\n", runtime.NumCPU(),
 		procField("cpuinfo", "model name"), procField("meminfo", "MemTotal"), runtime.GOOS, runtime.GOARCH, runtime.Version())
-	fmt.Println("\nDurability: all use SQLite with a write-ahead log. Both Temporal servers and Weir's store have `synchronous=FULL`." +
-		" DBOS has its default, `synchronous=NORMAL`, which can lose the last commits in a power cut." +
-		" A local step of Weir's is durable when its workflow task ends, and a DBOS step when it returns.")
-}
-
-// procField returns a field of a file under Linux's /proc.
-func procField(file, name string) string {
-	data, _ := os.ReadFile("/proc/" + file) // Other systems have no such file.
-	if m := regexp.MustCompile(`(?m)^` + name + `\s*:\s*(.+)$`).FindSubmatch(data); m != nil {
-		return string(m[1])
-	}
-	return "unknown"
 }

@@ -94,8 +94,8 @@ func scale(ctx context.Context, l *lab) (rows []row, err error) {
 		}
 		name, base := fmt.Sprint(10*n, " ", kind.name), fmt.Sprint("Weir at ", n)
 		rows = append(rows,
-			row{name + ": time", "ms", median(took[1][1:]), base, median(took[0][1:])},
-			row{name + ": memory allocated, with the server's", "MB", median(allocated[1][1:]), base, median(allocated[0][1:])})
+			beside(name+": time", "ms", median(took[1][1:]), base, median(took[0][1:])),
+			beside(name+": memory allocated, with the server's", "MB", median(allocated[1][1:]), base, median(allocated[0][1:])))
 	}
 	return rows, nil
 }

@@ -73,15 +73,21 @@ func provide(w http.ResponseWriter, r *http.Request) {
 
 type message = openai.ChatCompletionMessage
 
-// asker returns the rivals' call of the model.
-func asker(url string) func(context.Context, []message) (message, error) {
+func modelClient(url string) *openai.Client {
 	config := openai.DefaultConfig("unused")
-	config.BaseURL, config.HTTPClient = url, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}}
-	c := openai.NewClientWithConfig(config)
-	tools := []openai.Tool{{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
-		Name: "lookup", Description: "Reads a page.",
-		Parameters: json.RawMessage(`{"type":"object","properties":{"page":{"type":"integer"},"bytes":{"type":"integer"}}}`),
-	}}}
+	config.BaseURL, config.HTTPClient = url, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+	return openai.NewClientWithConfig(config)
+}
+
+// offer returns a tool that takes a query, as the rivals tell a model of it.
+func offer(name, description string) openai.Tool {
+	return openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{Name: name, Description: description, Parameters: json.RawMessage(
+		`{"type":"object","properties":{"page":{"type":"integer"},"bytes":{"type":"integer"}},"required":["page","bytes"],"additionalProperties":false}`)}}
+}
+
+// asker returns the rivals' call of the model, which is offered lookup and any other tools.
+func asker(url string, others ...openai.Tool) func(context.Context, []message) (message, error) {
+	c, tools := modelClient(url), append([]openai.Tool{offer("lookup", "Reads a page.")}, others...)
 	return func(ctx context.Context, messages []message) (message, error) {
 		reply, err := c.CreateChatCompletion(ctx, openai.ChatCompletionRequest{Model: "scripted", Messages: messages, Tools: tools})
 		if err != nil {

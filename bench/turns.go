@@ -19,11 +19,15 @@ func (l *lab) agents(ctx context.Context) ([]engine, error) {
 }
 
 func shortTurns(ctx context.Context, l *lab) ([]row, error) {
-	return turns(ctx, l, 9, job{size(10, 2), smallResult})
+	rows, err := turns(ctx, l, 15, job{size(10, 2), smallResult})
+	if err == nil {
+		rows[0] = rows[0].ratioAtMost(1.1)
+	}
+	return rows, err
 }
 
 func longTurns(ctx context.Context, l *lab) ([]row, error) {
-	return turns(ctx, l, 3, job{size(100, 2), largeResult})
+	return turns(ctx, l, 2, job{size(100, 2), largeResult})
 }
 
 func turns(ctx context.Context, l *lab, repeats int, j job) ([]row, error) {
@@ -45,9 +49,10 @@ func turns(ctx context.Context, l *lab, repeats int, j job) ([]row, error) {
 	}
 	name, n := fmt.Sprintf("A turn, at %d turns of %d bytes", j.Turns, j.Bytes), float64(j.Turns)
 	return []row{
-		{name, "ms", t[0] / n, "plain loop", t[1] / n},
-		{name, "ms", t[0] / n, "plain loop, default server", t[3] / n},
-		{name, "ms", t[0] / n, "DBOS", t[2] / n},
+		beside(name, "ms", t[0].wall/n, "plain loop", t[1].wall/n),
+		beside("", "ms", t[0].wall/n, "plain loop, default server", t[3].wall/n),
+		beside("", "ms", t[0].wall/n, "DBOS", t[2].wall/n),
+		beside("Its processor time, with the server's", "ms", t[0].cpu/n, "plain loop", t[1].cpu/n),
 	}, nil
 }
 
@@ -71,8 +76,8 @@ func parallel(ctx context.Context, l *lab) ([]row, error) {
 	}
 	name, n := fmt.Sprintf("%d runs at once", runs), float64(1000*runs*j.Turns)
 	return []row{
-		{name, "turns/s", n / t[0], "plain loop", n / t[1]},
-		{name, "turns/s", n / t[0], "DBOS", n / t[2]},
+		beside(name, "turns/s", n/t[0].wall, "plain loop", n/t[1].wall),
+		beside("", "turns/s", n/t[0].wall, "DBOS", n/t[2].wall),
 	}, nil
 }
 
@@ -97,5 +102,8 @@ func localStep(ctx context.Context, l *lab) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{fmt.Sprintf("A local step, of %d in sequence", n), "ms", t[0] / float64(n), "DBOS", t[1] / float64(n)}}, nil
+	return []row{
+		beside(fmt.Sprintf("A `Fast` step, of %d in sequence", n), "ms", t[0].wall/float64(n), "DBOS", t[1].wall/float64(n)).ratioAtMost(3),
+		beside("Its processor time, with the server's", "ms", t[0].cpu/float64(n), "DBOS", t[1].cpu/float64(n)),
+	}, nil
 }

@@ -44,8 +44,8 @@ func finish[Out any](ctx context.Context, l *lab, run *starter.Handle[Out]) (out
 	return run.Result(ctx)
 }
 
-func execute[In, Out any](ctx context.Context, l *lab, g *graph.Graph[In, Out], in In) (id string, out Out, err error) {
-	run, err := starter.Start(ctx, l.weir, g, in)
+func execute[In, Out any](ctx context.Context, l *lab, g *graph.Graph[In, Out], in In, options ...starter.StartOption) (id string, out Out, err error) {
+	run, err := starter.Start(ctx, l.weir, g, in, options...)
 	if err != nil {
 		return "", out, err
 	}
@@ -53,20 +53,29 @@ func execute[In, Out any](ctx context.Context, l *lab, g *graph.Graph[In, Out], 
 	return run.ID, out, err
 }
 
-// agent is the loop on Weir, with labels, store, audit and scanning as they are by default.
-func (l *lab) agent(ctx context.Context) (engine, error) {
-	g, err := graph.New[request, string]("agent", trustedInput, graph.Limits{Turns: 2000, ToolCalls: 2000},
+// agentGraph is the loop on Weir, with labels, store, audit and scanning as they are by default.
+func agentGraph() (*graph.Graph[request, string], error) {
+	return graph.New[request, string]("agent", trustedInput, graph.Limits{Turns: 2000, ToolCalls: 2000},
 		graph.Agent("read", instructions, graph.Tool("lookup", "Reads a page.", lookup, graph.Idempotent(), returnsTrusted)))
+}
+
+// agent hosts that graph, and returns its engine.
+func (l *lab) agent(ctx context.Context) (engine, error) {
+	g, err := agentGraph()
 	if err != nil {
 		return nil, err
 	}
+	return l.engineOf(g), l.host(ctx, g)
+}
+
+func (l *lab) engineOf(g *graph.Graph[request, string], options ...starter.StartOption) engine {
 	return func(ctx context.Context, j job) (string, error) {
-		id, answer, err := execute(ctx, l, g, request{j.prompt()})
+		id, answer, err := execute(ctx, l, g, request{j.prompt()}, options...)
 		if err != nil {
 			return "", err
 		}
 		return id, j.check(answer)
-	}, l.host(ctx, g)
+	}
 }
 
 // chain is n local steps in sequence. Its engine ignores the job.

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"sync"
 
+	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/temporal"
 )
 
@@ -35,6 +36,9 @@ type Config struct {
 	// DefaultSettings keeps Temporal's own tuning, which is made for a large
 	// cluster and is slower here. It is for benchmarks.
 	DefaultSettings bool
+	// Databases, if set, are used in place of those in Dir. They must have their
+	// schemas and the namespace. It is for benchmarks too.
+	Databases *config.Persistence
 	// Logger receives the server's log. Nil discards it.
 	Logger *slog.Logger
 }
@@ -73,6 +77,8 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	db, err := prepareDatabases(cfg.Dir)
 	if err != nil {
 		return nil, err
+	} else if cfg.Databases != nil {
+		db = *cfg.Databases
 	}
 
 	closing, beginClose := context.WithCancel(context.Background())
