@@ -14,9 +14,9 @@ import (
 	"github.com/weir/weir/security/token"
 )
 
-// check runs a tool's check, puts its answer in prepared, and returns whom it asks
-// for. It reports whether the auth service is down, in which case there is no answer.
-func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage, prepared *wire.Prepared) (_ *spec.Approvers, down bool) {
+// check runs a tool's check, puts its answer in prepared, and returns it for whom it
+// asks. It reports whether the auth service is down, in which case there is no answer.
+func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage, prepared *wire.Prepared) (_ spec.Verdict, down bool) {
 	tool, label, check := inv.tool, inv.label, w.checkOf(ctx, inv.tool)
 	if tool.ReadsCalls {
 		label = label.Join(w.earlierCalls(ctx, inv, args, prepared))
@@ -32,7 +32,7 @@ func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage,
 	reason := security.Text(verdict.Reason, label.Join(security.Source(w.quotable(ctx, inv), at)))
 	switch prepared.Check = verdict.Answer; {
 	case errors.Is(err, token.ErrUnavailable):
-		return nil, true
+		return spec.Verdict{}, true
 	case err != nil:
 		prepared.Check, reason = security.CheckDeny, security.Text("the check failed: "+err.Error(), reason.Taint().Join(untrusted(at)))
 	case !slices.Contains([]security.Verdict{security.CheckAllow, security.CheckAsk, security.CheckAbstain}, verdict.Answer):
@@ -49,7 +49,7 @@ func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage,
 		}
 		prepared.Changed = prepared.Changed || earlier.Check != security.CheckAsk || asked != reason.String()
 	}
-	return verdict.Approvers, false
+	return verdict, false
 }
 
 // earlierCalls gives a check the calls of its tool that have been cleared, and

@@ -65,13 +65,13 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	prepared := w.declaration(ctx, inv)
 	prepared.Wait, prepared.Agent = terms, tool.Agent != nil
 	w.keepArguments(ctx, prepared, inv, facts)
-	approvers := tool.Approvers
+	approvers, caller := tool.Approvers, false
 	if tool.Check != nil && w.fault == nil {
 		asked, down := w.check(ctx, inv, data, prepared)
 		if down {
 			return authDown()
 		}
-		approvers = approvers.Join(asked)
+		approvers, caller = approvers.Join(asked.Approvers), asked.Caller
 		read = read.Join(prepared.Source) // A check may read what its tool does.
 	}
 	if inv.label.Label().Readers().Named() && len(tool.Audience) > 0 {
@@ -85,7 +85,7 @@ func (w *work) prepare(ctx context.Context) wire.Result {
 	}
 	if prepared.Repeats || prepared.Check == security.CheckAsk || w.Label.Label() != (security.Label{}) || len(prepared.Taints) > 0 {
 		signed := w.Graph.Security.SignedApprovals || !approvers.IsZero()
-		prepared.Ask = &wire.Ask{ID: wire.NewID(), Expiry: w.Graph.Security.ApprovalExpiry, Signed: signed, Approvers: approvers}
+		prepared.Ask = &wire.Ask{ID: wire.NewID(), Expiry: w.Graph.Security.ApprovalExpiry, Signed: signed, Approvers: approvers, Caller: caller}
 	}
 	return wire.Result{Prepared: prepared, Read: read}
 }

@@ -38,7 +38,7 @@ func (w *work) signer(ctx context.Context, d wire.Decision) (token.Caller, error
 	if w.Verifier == nil {
 		return w.StandInSigner(d.Grant), nil
 	}
-	decision := token.Decision{Run: w.Verify.ID, Approval: d.ID, Approve: *d.Approve, Graph: w.Graph.Name}
+	decision := token.Decision{Run: w.Verify.ID, Approval: d.ID, Approve: *d.Approve, Graph: w.Graph.Name, Confirmation: w.Verify.Confirmation}
 	approver, err := w.Verifier.VerifyGrant(ctx, d.Grant, decision)
 	if errors.Is(err, jwt.ErrTokenExpired) && w.Signalled != nil {
 		// It may have come in time, and then have waited for a worker.

@@ -38,3 +38,13 @@ func Approvers(rules ...ApproverRule) ToolOption {
 func AskApprovers(reason string, rules ...ApproverRule) Verdict {
 	return Verdict{spec.Verdict{Answer: security.CheckAsk, Reason: reason, Approvers: joinRules(rules)}}
 }
+
+// AskCaller puts a call to the application that started the run over HTTP, as when a customer
+// confirms their own order. Its yes waives only what [Allow] would, and never a [Cap]. If the call breaks
+// any other rule, or has rules for its approvers, an approver must agree first. In a run that has no such
+// caller, it is [AskApprovers].
+func AskCaller(question string, rules ...ApproverRule) Verdict {
+	v := AskApprovers(question, rules...)
+	v.verdict.Caller = true
+	return v
+}

@@ -132,6 +132,9 @@ func approvalNotice(a wire.Approval) (n Notice, ok bool) {
 		return n, true
 	case wire.Pending:
 		n.Type, n.Time, n.Text = ApprovalWaiting, a.Asked, fmt.Sprintf("%s waits for approval to call %s", a.Graph, a.Tool)
+		if a.Approvers.Caller {
+			n.Text = fmt.Sprintf("%s waits for its caller to confirm a call of %s", a.Graph, a.Tool)
+		}
 	case wire.Expired:
 		n.Type, n.Time, n.Text = ApprovalExpired, a.Expires, fmt.Sprintf("%s did not call %s, since nobody decided in time", a.Graph, a.Tool)
 	default:

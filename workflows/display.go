@@ -57,7 +57,9 @@ func details(r wire.Run, approvals []wire.Approval) string {
 		if who := a.Who(); who != "" {
 			fmt.Fprintf(&b, "- It is for %s. Approved so far by %d of %d.\n", markdown(who), len(a.Votes), a.Needs)
 		}
-		if a.Signed {
+		if a.Approvers.Caller {
+			continue
+		} else if a.Signed {
 			fmt.Fprintf(&b, "\nIt needs a signed decision: use the inbox, or `weir approve %s`.\n", a.ID)
 			continue
 		}

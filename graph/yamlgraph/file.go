@@ -155,7 +155,7 @@ type tool struct {
 	Cap                security.Confidentiality `json:"max_allowed_confidentiality,omitempty" jsonschema:"The most that a call may carry or depend on. The default is public."`
 	OnViolation        *security.Mode           `json:"on_violation,omitempty" jsonschema:"A stricter mode than the graph's."`
 	Bind               map[string]selector      `json:"bind,omitempty" jsonschema:"Arguments that come from selectors or CEL, and that a model cannot set."`
-	Check              *string                  `json:"check,omitempty" jsonschema:"CEL over args, facts, calls, input and earlier nodes that gives allow(), ask(reason), ask(reason, role(name), not_starter(), two_people()), deny(reason) or no_opinion()."`
+	Check              *string                  `json:"check,omitempty" jsonschema:"CEL over args, facts, calls, input and earlier nodes that gives allow(), ask(reason), ask(reason, role(name), not_starter(), two_people()), ask_caller(question), deny(reason) or no_opinion()."`
 	CheckWaivesCap     bool                     `json:"check_waives_confidentiality,omitempty" jsonschema:"The check may also allow a call above the cap."`
 	Approvers          *approvers               `json:"approvers,omitempty" jsonschema:"Who may decide a call that is held. Their decisions must be signed."`
 	Audited            []string                 `json:"audited,omitempty" jsonschema:"Arguments that are copied into the audit log."`

@@ -126,50 +126,68 @@ func (g *Gateway) pending(ctx context.Context, caller token.Caller, run wire.Run
 	return all, err
 }
 
-// mayDecide reports whether the caller's token is of the kind that decides an approval.
-// Whether this caller's decision counts is for the run to say.
-func mayDecide(caller token.Caller, _ wire.Approval) bool { return caller.HasScope(token.ScopeDecide) }
+// askedOf reports whether the caller is of those that an approval is put to. Whether its decision counts is for the run to say.
+func askedOf(caller token.Caller, a wire.Approval) bool {
+	if a.Approvers.Caller {
+		return caller.Subject == a.Starter
+	}
+	return caller.HasScope(token.ScopeDecide)
+}
 
-// showApproval returns an approval that the caller is cleared for. It has the call's content only if the caller may decide it.
+// showApproval returns an approval that the caller is cleared for. The call is shown to whoever is
+// asked. Only an approver sees its violations, which name the scanner's rules, and who has decided.
 func (g *Gateway) showApproval(ctx context.Context, caller token.Caller, a wire.Approval) (wire.OpenApproval, error) {
 	open := wire.OpenApproval{
 		ID: a.ID, Run: a.Run, Call: a.Call, Node: a.Node, Tool: a.Tool, Status: a.Status, Label: a.Shown(),
-		For: wire.ForApprover, Asked: a.Asked, Expires: a.Expires, Yours: mayDecide(caller, a),
+		For: wire.ForApprover, Asked: a.Asked, Expires: a.Expires, Yours: askedOf(caller, a),
 	}
-	if !open.Yours {
+	if a.Approvers.Caller {
+		open.For = wire.ForCaller
+	}
+	approver := caller.HasScope(token.ScopeDecide)
+	if !open.Yours && !approver {
 		return open, nil
 	}
 	whole, err := g.client.Approval(ctx, a.ID)
 	open.Arguments, open.Labels, open.Reason, open.Forgotten = whole.Arguments, whole.Labels, whole.Reason, whole.Forgotten
-	open.Departure, open.Violations, open.Decider = whole.Departure, a.Violations, a.Decider
-	open.Approvers = a.Who()
-	for _, v := range a.Votes {
-		open.ApprovedBy = append(open.ApprovedBy, v.Decider)
+	if approver {
+		open.Departure, open.Violations, open.Decider, open.Approvers = whole.Departure, a.Violations, a.Decider, a.Who()
+		for _, v := range a.Votes {
+			open.ApprovedBy = append(open.ApprovedBy, v.Decider)
+		}
 	}
 	return open, err
 }
 
 // A Decision is a yes or a no to one approval.
 type Decision struct {
-	// Run, if it is given, must be the id of the approval's run.
+	// Run, if it is given, must be the id of the approval's run, and that must be the caller's own.
 	Run     string
 	Approve bool
 	// Note is for the audit log, and Reason for the agent whose call is denied.
 	Note, Reason string
 }
 
-// Decide sends a decision, and returns the approval as it then is. That is still
+// Decide sends an approver's decision, or the yes or no of a run's caller that has been asked, and
+// returns the approval as it then is. That is still
 // pending if no worker has taken the decision yet, or a second person must agree.
 // Repeating one's own decision is no error.
 func (g *Gateway) Decide(ctx context.Context, caller token.Caller, id string, d Decision) (none wire.OpenApproval, err error) {
+	if d.Run != "" {
+		if _, err := g.findOwn(ctx, caller, d.Run); err != nil {
+			return none, err
+		}
+	}
 	a, err := g.findApproval(ctx, caller, id)
 	switch {
 	case err != nil:
 		return none, err
 	case d.Run != "" && d.Run != a.Run:
 		return none, errNoApproval
-	case !mayDecide(caller, a):
-		return none, require(caller, token.ScopeDecide)
+	case !askedOf(caller, a) && !caller.HasScope(token.ScopeDecide):
+		return none, problem.New(http.StatusForbidden, "this call waits for an approver, whose token needs the scope "+token.ScopeDecide)
+	case a.Approvers.Caller && d.Reason != "":
+		return none, problem.New(http.StatusUnprocessableEntity, "a run's caller says only yes or no, and gives the agent no reason")
 	case d.Approve && d.Reason != "": // It may be meant as a condition, which nothing would enforce.
 		return none, problem.New(http.StatusUnprocessableEntity, "a reason is told only to an agent whose call is denied; a remark for the audit log is a note")
 	}
@@ -190,7 +208,9 @@ func (g *Gateway) Decide(ctx context.Context, caller token.Caller, id string, d 
 // send has the auth service sign the caller's decision, and gives it to the run, which takes it or records why not.
 func (g *Gateway) send(ctx context.Context, caller token.Caller, a wire.Approval, d Decision) error {
 	bearer, _ := ctx.Value(bearerKey{}).(string)
-	grant, err := g.Verifier.Grant(ctx, bearer, token.Decision{Run: a.Run, Approval: a.ID, Approve: d.Approve, Graph: a.Graph})
+	grant, err := g.Verifier.Grant(ctx, bearer, token.Decision{
+		Run: a.Run, Approval: a.ID, Approve: d.Approve, Graph: a.Graph, Confirmation: !caller.HasScope(token.ScopeDecide),
+	})
 	if errors.Is(err, token.ErrUnavailable) {
 		return err
 	} else if err != nil {

@@ -52,13 +52,18 @@ func (s *Store) ForgetAll(ctx context.Context, q RunQuery) ([]string, error) {
 		}
 	}
 	for key := range threads {
-		open, err := s.OpenMessages(ctx, key, Page{Limit: 1})
-		if selected = append(selected, open...); err != nil {
+		messages, err := s.Messages(ctx, key, Page{})
+		if selected = append(selected, messages...); err != nil {
 			return nil, err
 		}
 	}
 	if i := slices.IndexFunc(selected, func(r wire.Run) bool { return !r.Status.Closed() }); i >= 0 {
 		return nil, fmt.Errorf("nothing was erased, since %s is %s: %w", selected[i].ID, selected[i].Status, ErrOpen)
+	}
+	if _, err := s.Forks(ctx, selected...); errors.Is(err, ErrForkOpen) {
+		return nil, fmt.Errorf("nothing was erased, since a fork of one of the runs has not ended: %w", ErrOpen)
+	} else if err != nil {
+		return nil, err
 	}
 	for _, t := range threads {
 		messages, failure := s.DropThread(ctx, t)

@@ -18,6 +18,8 @@ import (
 const (
 	grantType     = "approval-grant+jwt"
 	grantAudience = "weir-approval"
+	// A confirmation has another still, so that it cannot pass for an approver's grant.
+	confirmationAudience = "weir-confirmation"
 )
 
 // A Decision is an approver's answer to one approval of one run.
@@ -27,6 +29,9 @@ type Decision struct {
 	Approve  bool   `json:"approve"`
 	// Graph, if it is set, is the only graph whose workers accept the grant.
 	Graph string `json:"graph,omitempty"`
+	// Confirmation is for a question that a check has put to a run's caller. Its grant needs only the scope
+	// to invoke Graph, and is valid only where Confirmation is set. The verifier must see whom it names.
+	Confirmation bool `json:"confirmation,omitempty"`
 }
 
 // Grant returns the auth service's signed statement that this client made the
@@ -95,7 +100,11 @@ func (v *Verifier) VerifyGrant(ctx context.Context, raw string, d Decision) (Cal
 // VerifyGrantAt is [Verifier.VerifyGrant] for a grant that is known to have been
 // handed in at an earlier time. It need only have been unexpired then.
 func (v *Verifier) VerifyGrantAt(ctx context.Context, raw string, d Decision, at time.Time) (Caller, error) {
-	c, err := v.verify(ctx, raw, grantType, at, grantAudience)
+	audiences := []string{grantAudience}
+	if d.Confirmation {
+		audiences, d.Confirmation = append(audiences, confirmationAudience), false
+	}
+	c, err := v.verify(ctx, raw, grantType, at, audiences...)
 	if err != nil {
 		return Caller{}, err
 	}

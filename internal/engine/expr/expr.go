@@ -16,7 +16,6 @@ import (
 	"cel.dev/cel-go/ext"
 
 	"github.com/weir/weir/internal/engine/spec"
-	"github.com/weir/weir/security"
 )
 
 const (
@@ -28,9 +27,7 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(slices.Concat([]cel.EnvOption{
 		ext.Strings(), ext.Lists(), ext.TwoVarComprehensions(), cel.CrossTypeNumericComparisons(true), cel.ParserExpressionSizeLimit(maxExpression),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
-		verdictFunction(security.CheckAllow, 0), verdictFunction(security.CheckDeny, 1, cel.StringType), verdictFunction(security.CheckAbstain, 0),
-		verdictFunction(security.CheckAsk, 1, cel.StringType, ruleType, ruleType, ruleType, ruleType),
-	}, functions(), approverRules())...)
+	}, functions(), verdicts(), approverRules())...)
 })
 
 // An expression is CEL in which each longest static path, such as

@@ -23,10 +23,22 @@ type verdict struct {
 
 func (verdict) Type() ref.Type { return verdictType }
 
+// verdicts are the functions that give a check's answers.
+func verdicts() []cel.EnvOption {
+	question := []*cel.Type{cel.StringType, ruleType, ruleType, ruleType, ruleType}
+	return []cel.EnvOption{
+		verdictFunction("allow", spec.Verdict{Answer: security.CheckAllow}, 0),
+		verdictFunction("deny", spec.Verdict{Answer: security.CheckDeny}, 1, cel.StringType),
+		verdictFunction("no_opinion", spec.Verdict{Answer: security.CheckAbstain}, 0),
+		verdictFunction("ask", spec.Verdict{Answer: security.CheckAsk}, 1, question...),
+		verdictFunction("ask_caller", spec.Verdict{Answer: security.CheckAsk, Caller: true}, 1, question...),
+	}
+}
+
 // verdictFunction declares a verdict that takes the first required of params, and any number of the rest.
-func verdictFunction(answer security.Verdict, required int, params ...*cel.Type) cel.EnvOption {
+func verdictFunction(name string, answer spec.Verdict, required int, params ...*cel.Type) cel.EnvOption {
 	give := cel.FunctionBinding(func(args ...ref.Val) ref.Val {
-		v := verdict{types.String(answer), spec.Verdict{Answer: answer}}
+		v := verdict{types.String(name), answer}
 		for _, arg := range args {
 			if r, ok := arg.(rule); ok {
 				v.Approvers = new(r.Join(v.Approvers))
@@ -38,9 +50,9 @@ func verdictFunction(answer security.Verdict, required int, params ...*cel.Type)
 	})
 	var overloads []cel.FunctionOpt
 	for n := required; n <= len(params); n++ {
-		overloads = append(overloads, cel.Overload(fmt.Sprint(answer, n), params[:n], verdictType, give))
+		overloads = append(overloads, cel.Overload(fmt.Sprint(name, n), params[:n], verdictType, give))
 	}
-	return cel.Function(string(answer), overloads...)
+	return cel.Function(name, overloads...)
 }
 
 // Condition compiles an edge's condition, which may read the given roots.

@@ -33,7 +33,8 @@ func (c *call) shown() security.Taint {
 	return c.label().Join(c.Prepared.Reason.Taint())
 }
 
-func (m *Machine) ask(c *call, d security.Decision) {
+// ask holds a call for an approver, or for the run's caller.
+func (m *Machine) ask(c *call, d security.Decision, caller bool) {
 	if most := m.shape().Limits.Approvals; m.Used.Approvals >= most {
 		m.auditCall(c, wire.Blocked, wire.Decider{})
 		m.fail(c, limit(c.job, "approvals", most))
@@ -50,11 +51,11 @@ func (m *Machine) ask(c *call, d security.Decision) {
 		Label: c.label().Label(), Arguments: p.Args, Violations: []wire.Explained{}, Reason: p.Reason,
 		Asked: now, Expires: now.Add(p.Ask.Expiry), Signed: p.Ask.Signed, Status: wire.Pending,
 	}
-	m.setApprovers(c)
+	m.setApprovers(c, caller)
 	if m.Run.Engine > 0 {
 		c.Approval.Call = c.ID
 	}
-	if p.Fit != nil {
+	if p.Fit != nil && !caller {
 		c.Approval.Departure = p.Fit.Departure
 	}
 	for _, v := range d.Violations {
@@ -63,7 +64,9 @@ func (m *Machine) ask(c *call, d security.Decision) {
 	m.await(c, c.Approval.Expires)
 	m.publish(c.Approval)
 	why := kinds(d.Violations)
-	if why == "" {
+	if caller {
+		why = "its check asks the caller"
+	} else if why == "" {
 		why = "its check asks"
 	}
 	m.record(c.step(wire.EventHeld, why))
@@ -118,7 +121,7 @@ func (m *Machine) stepApproval(c *call) {
 		m.apply(c, d, wire.Decider{By: d.By, Note: d.Note})
 		return
 	}
-	verify := wire.Task{Node: c.job.node.spec.Name, Label: c.shown(), Verify: &wire.Verify{ID: m.Run.ID, Decision: d}}
+	verify := wire.Task{Node: c.job.node.spec.Name, Label: c.shown(), Verify: &wire.Verify{ID: m.Run.ID, Decision: d, Confirmation: c.Approval.Approvers.Caller}}
 	m.start(&c.Unit, verify, How{Name: "verify"}, func(r wire.Result) {
 		switch c.Decisions = c.Decisions[1:]; {
 		case r.Failure != nil:
@@ -135,12 +138,20 @@ func (m *Machine) stepApproval(c *call) {
 
 func (m *Machine) apply(c *call, d wire.Decision, who wire.Decider) {
 	c.Approval.Decider, c.Approval.Receipt = who, d.Receipt
+	caller := c.Approval.Approvers.Caller
 	if !*d.Approve {
+		if caller { // A reason would reach the agent as trusted.
+			d.Reason, d.ReasonRow = "", ""
+		}
 		m.closeApproval(c, wire.Denied)
 		m.deny(c, d)
 		return
 	}
-	c.Consent = &consent{c.decision().Violations, who.Verified, c.Approval.Approvers}
+	if caller {
+		c.Confirmed = true
+	} else {
+		c.Consent = &consent{c.decision().Violations, who.Verified, c.Approval.Approvers}
+	}
 	m.closeApproval(c, wire.Approved)
 	m.record(c.step(wire.EventApproved, ""))
 	m.wake(&c.Unit)

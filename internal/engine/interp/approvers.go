@@ -9,8 +9,12 @@ import (
 )
 
 // setApprovers says, in a call's new approval, who may decide it.
-func (m *Machine) setApprovers(c *call) {
+func (m *Machine) setApprovers(c *call, caller bool) {
 	a := c.Approval
+	if caller {
+		a.Approvers.Caller, a.Starter, a.Needs, a.Signed = true, m.Begun.Caller, 1, true
+		return
+	}
 	if a.Approvers = c.Prepared.Ask.Approvers; a.Approvers.IsZero() {
 		return
 	}

@@ -33,8 +33,9 @@ type call struct {
 	// Approval is pending, and Decisions wait for their grants to be verified.
 	Approval  *wire.Approval  `json:"approval,omitempty"`
 	Decisions []wire.Decision `json:"decisions,omitempty"`
-	// Consent is what a person has approved.
-	Consent *consent `json:"consent,omitempty"`
+	// Consent is what an approver has approved, and Confirmed says that the run's caller has said yes.
+	Consent   *consent `json:"consent,omitempty"`
+	Confirmed bool     `json:"confirmed,omitempty"`
 	// Cleared says that the gate has let it through, and Tried that it may have had its effect.
 	Cleared bool `json:"cleared,omitempty"`
 	Tried   bool `json:"tried,omitempty"`
@@ -140,7 +141,7 @@ func (m *Machine) prepare(c *call) {
 		case f == nil:
 			m.release(&c.Unit)
 			if c.Prepared = r.Prepared; c.Prepared.Changed {
-				c.Consent = nil
+				c.Consent, c.Confirmed = nil, false
 			}
 			if p, clearance := c.Prepared, m.Begun.Clearance; p.Wait != nil && p.Wait.For == spec.ForAnswer && clearance != nil {
 				p.Policy.Cap = min(p.Policy.Cap, *clearance)
@@ -277,7 +278,7 @@ func (m *Machine) resumeCall(c *call, resolution wire.Resume) {
 	c.Cleared = false
 	c.Round++
 	if c.Unit.Stall.Failure.Kind == wire.Unknown {
-		c.Consent, c.Permit, c.Unknown = nil, "", m.Run.Engine > 0
+		c.Consent, c.Confirmed, c.Permit, c.Unknown = nil, false, "", m.Run.Engine > 0
 	}
 }
 

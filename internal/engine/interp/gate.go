@@ -56,11 +56,9 @@ func (m *Machine) judge(c *call) {
 	case security.Unenforced:
 		m.clear(c, wire.DryRun)
 	case security.Ask:
-		if approved {
+		if !m.hold(c, d, approved) {
 			c.Cleared = true
 			m.count(c)
-		} else {
-			m.ask(c, d)
 		}
 	default:
 		m.auditCall(c, wire.Blocked, wire.Decider{})

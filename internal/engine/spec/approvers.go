@@ -12,6 +12,8 @@ type Approvers struct {
 	Roles      []string `json:"roles,omitempty"`
 	NotStarter bool     `json:"not_starter,omitempty"`
 	TwoPeople  bool     `json:"two_people,omitempty"`
+	// Caller lets only the run's caller decide. It stands alone, in an approval of its own: see [Verdict.Caller].
+	Caller bool `json:"caller,omitempty"`
 }
 
 // IsZero reports whether a demands nothing.
@@ -30,7 +32,7 @@ func (a Approvers) Join(b *Approvers) Approvers {
 // Covers reports whether a demands all that b does.
 func (a Approvers) Covers(b Approvers) bool {
 	missing := func(role string) bool { return !slices.Contains(a.Roles, role) }
-	return !slices.ContainsFunc(b.Roles, missing) && (a.NotStarter || !b.NotStarter) && (a.TwoPeople || !b.TwoPeople)
+	return !slices.ContainsFunc(b.Roles, missing) && (a.NotStarter || !b.NotStarter) && (a.TwoPeople || !b.TwoPeople) && (a.Caller || !b.Caller)
 }
 
 // People returns how many must say yes.
@@ -43,6 +45,9 @@ func (a Approvers) People() int {
 
 // String says who may decide, as in "two people with the role finance".
 func (a Approvers) String() string {
+	if a.Caller {
+		return "the run's caller"
+	}
 	who := "one person"
 	if a.TwoPeople {
 		who = "two people"

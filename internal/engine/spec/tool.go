@@ -105,6 +105,8 @@ type Verdict struct {
 	Reason string
 	// Approvers adds to the tool's, for a call that it asks about.
 	Approvers *Approvers
+	// Caller addresses the question to the run's caller.
+	Caller bool
 }
 
 // PermanentError is a tool's error that trying again will not change.

@@ -54,7 +54,7 @@ type OpenApproval struct {
 	For     string    `json:"for"`
 	Asked   time.Time `json:"asked"`
 	Expires time.Time `json:"expires"`
-	// Yours says that the reader's token may send a decision. Without it, the fields below are empty.
+	// Yours says that the reader is of those who are asked. Only they and approvers get the fields below.
 	Yours bool `json:"yours"`
 
 	// Arguments are exactly what the tool will get, and Labels has the label of each.

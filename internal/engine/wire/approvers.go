@@ -54,6 +54,9 @@ func (a Approval) Refuses(who Signer, approve bool) string {
 			return "it needs the role " + role
 		}
 	}
+	if a.Approvers.Caller && who.Subject != a.Starter {
+		return "only the run's caller may decide it"
+	}
 	if a.Approvers.NotStarter && who.Subject == a.Starter {
 		return "whoever started the run may not decide it"
 	}

@@ -294,6 +294,8 @@ type Ask struct {
 	Signed bool          `json:"signed,omitempty"`
 	// Approvers is all that the tool and its check demand of who decides.
 	Approvers spec.Approvers `json:"approvers,omitzero"`
+	// Caller says that the check's question is for the run's caller.
+	Caller bool `json:"caller,omitempty"`
 }
 
 // Call runs a tool that the gate has let through, or its compensation.
@@ -326,6 +328,8 @@ type Verify struct {
 	// ID is the workflow id.
 	ID       string   `json:"id"`
 	Decision Decision `json:"decision"`
+	// Confirmation says that the approval is for the run's caller, whose grant need not be an approver's.
+	Confirmation bool `json:"confirmation,omitempty"`
 }
 
 // Test evaluates the condition of an edge.

@@ -58,3 +58,17 @@ func (a api) decide(w http.ResponseWriter, r *http.Request, caller token.Caller)
 	WriteJSON(w, status, approval)
 	return nil
 }
+
+func (a api) confirm(w http.ResponseWriter, r *http.Request, caller token.Caller) error {
+	var sent struct {
+		ID      string `json:"id"`
+		Approve *bool  `json:"approve"`
+	}
+	if spec.DecodeStrictly(gateway.Body(r), &sent) != nil || sent.Approve == nil || sent.ID == "" {
+		return problem.New(http.StatusUnprocessableEntity, `the body is an object with the approval's "id", and "approve", which is true or false`)
+	}
+	if _, err := a.Decide(r.Context(), caller, sent.ID, gateway.Decision{Run: r.PathValue("id"), Approve: *sent.Approve}); err != nil {
+		return err
+	}
+	return a.answer(r.Context(), w, caller, r.PathValue("id"), waitFor(r, defaultWait), wire.Running)
+}

@@ -36,6 +36,7 @@ func (a api) routes() []gateway.Route {
 		route("GET", "/runs/{id}/stream", invoke, a.events),
 		route("POST", "/runs/{id}/cancel", invoke, a.cancel),
 		route("POST", "/runs/{id}/answer", invoke, a.answerQuestion),
+		route("POST", "/runs/{id}/confirm", invoke, a.confirm),
 		route("POST", "/runs/{id}/event/{name}", a.EventScope(), a.sendEvent),
 		route("POST", "/runs/{id}/resume", gateway.ResumeScope, a.resume),
 		route("POST", "/forget", a.ForgetScope(), a.forget),
