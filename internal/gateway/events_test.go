@@ -119,6 +119,11 @@ func told(events []Event) string {
 		}
 		if e.Type != wire.StreamEnd { // The run's label is part of its outline.
 			b.WriteString("\n" + encoded(e) + "\n")
+			continue
+		}
+		for _, effect := range e.Run.Effects {
+			effect.Call, effect.Time = "", time.Time{}
+			b.WriteString(encoded(effect) + "\n")
 		}
 	}
 	return b.String()
@@ -190,10 +195,11 @@ func TestAStreamTellsNothingAboveItsReadersClearance(t *testing.T) {
 				}
 				met[fmt.Sprint(e.Type, " ", e.Withheld)]++
 			}
+			met["effects"] += len(events[len(events)-1].Run.Effects)
 			met["unsent"] += len(whole) - len(events)
 		}
 	}
-	for _, kind := range []string{"text false", "text true", "call false", "call true", "withdraw false", "unsent"} {
+	for _, kind := range []string{"text false", "text true", "call false", "call true", "withdraw false", "unsent", "effects"} {
 		if met[kind] == 0 {
 			t.Errorf("no seed had a case of %q among %v", kind, met)
 		}

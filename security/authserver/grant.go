@@ -1,6 +1,7 @@
 package authserver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,24 +16,28 @@ import (
 )
 
 const (
-	grantType     = "approval-grant+jwt"
-	grantAudience = "weir-approval"
+	grantType            = "approval-grant+jwt"
+	grantAudience        = "weir-approval"
+	confirmationAudience = "weir-confirmation"
 	// maxIDBytes is Temporal's default limit on a workflow's ID.
 	maxIDBytes = 1000
 )
 
 func (h *handler) issueGrant(w http.ResponseWriter, c *call) error {
-	approver, audience, err := h.approver(c)
-	if err != nil {
-		return err
-	}
 	var req struct {
-		Run      string `json:"run"`
-		Approval string `json:"approval"`
-		Approve  *bool  `json:"approve"`
-		Graph    string `json:"graph"`
+		Run          string `json:"run"`
+		Approval     string `json:"approval"`
+		Approve      *bool  `json:"approve"`
+		Graph        string `json:"graph"`
+		Confirmation bool   `json:"confirmation"`
 	}
-	if err := decodeJSON(c.body, &req); err != nil {
+	malformed := decodeJSON(c.body, &req)
+	scope, kind := token.ScopeDecide, grantAudience
+	if req.Confirmation { // Any caller of the graph gets one, and the run takes only its own caller's.
+		scope, kind = req.Graph+":invoke", confirmationAudience
+	}
+	approver, audience, err := h.approver(c, scope)
+	if err := cmp.Or(err, malformed); err != nil {
 		return err
 	}
 	if req.Run == "" || req.Approval == "" || req.Approve == nil || max(len(req.Run), len(req.Approval), len(req.Graph)) > maxIDBytes {
@@ -43,7 +48,7 @@ func (h *handler) issueGrant(w http.ResponseWriter, c *call) error {
 		return invalidToken("the token's audience is neither this service nor the graph that the request names")
 	}
 	d := token.Decision{Run: req.Run, Approval: req.Approval, Approve: *req.Approve, Graph: req.Graph}
-	raw, jti, err := h.sign(c.state, grantType, approver, jwt.MapClaims{"aud": grantAudience, "decision": d})
+	raw, jti, err := h.sign(c.state, grantType, approver, jwt.MapClaims{"aud": kind, "decision": d})
 	if err != nil {
 		return err
 	}
@@ -57,7 +62,7 @@ func (h *handler) issueGrant(w http.ResponseWriter, c *call) error {
 
 // approver checks the request's bearer token. Unlike a token.Verifier it reads
 // the folder, so a revocation or a lost scope counts at once.
-func (h *handler) approver(c *call) (_ holder, audience []string, _ error) {
+func (h *handler) approver(c *call, scope string) (_ holder, audience []string, _ error) {
 	keys, err := h.publicKeys(c.state)
 	if err != nil {
 		return holder{}, nil, err
@@ -99,8 +104,8 @@ func (h *handler) approver(c *call) (_ holder, audience []string, _ error) {
 	if _, revoked := c.state.Revoked[claims.ID]; revoked || !known || who.Revoked || who.registration != claims.Registration {
 		return holder{}, nil, invalidToken("the token or its client has been revoked")
 	}
-	if !slices.Contains(strings.Fields(claims.Scope), token.ScopeDecide) || !slices.Contains(who.Scopes, token.ScopeDecide) {
-		return holder{}, nil, &refusal{http.StatusForbidden, "insufficient_scope", "a grant needs the scope " + token.ScopeDecide}
+	if !slices.Contains(strings.Fields(claims.Scope), scope) || !slices.Contains(who.Scopes, scope) {
+		return holder{}, nil, &refusal{http.StatusForbidden, "insufficient_scope", fmt.Sprintf("a grant needs the scope %.100s", scope)}
 	}
 	return who, claims.Audience, nil
 }

@@ -1,6 +1,7 @@
 package deploy_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -13,12 +14,13 @@ import (
 
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
+	"github.com/weir/weir/starter"
 	"github.com/weir/weir/worker"
 )
 
 func TestOpenAPIMatchesTheDoor(t *testing.T) {
 	w := newWorld(t, authserver.Config{})
-	s := w.host(newDesk(harmless), worker.Config{})
+	s := w.host(newDesk(append(slices.Clip(harmless), asks)), worker.Config{})
 	document := send(s.URL, "GET /openapi.json", "", "").body
 	var api struct {
 		Paths map[string]map[string]struct {
@@ -44,22 +46,31 @@ func TestOpenAPIMatchesTheDoor(t *testing.T) {
 	component := func(name string) (schema *jsonschema.Schema) {
 		whole := fmt.Sprintf(`{"$ref": "#/$defs/%s", "$defs": %s}`, name, must(json.Marshal(api.Components["schemas"])))
 		check(json.Unmarshal([]byte(strings.ReplaceAll(whole, "#/components/schemas", "#/$defs")), &schema))
+		for _, part := range schema.Defs { // So a field that the document lacks does not fit.
+			if part.Type == "object" {
+				part.AdditionalProperties = &jsonschema.Schema{Not: &jsonschema.Schema{}}
+			}
+		}
 		return schema
 	}
 
 	const input = `{"text": "hello"}`
 	tokens := map[string]string{"desk:invoke": w.token("shop", security.Public, "desk:invoke"), "agent:resume": w.token("recovery", security.Public, "agent:resume")}
-	run := s.invoke(tokens["desk:invoke"], input).run.ID
+	tokens["desk:forget"], tokens["approvals:decide"] = w.token("eraser", security.Public, "desk:forget"), w.token("clerk", security.Public, "approvals:decide")
+	started := s.invoke(tokens["desk:invoke"], input).run
+	run, approval := started.ID, started.Approvals[0].ID
+	check(s.Approve(t.Context(), approval))
+	s.await(run, starter.Completed)
 	send(s.URL, "POST /desk/threads/one/messages", tokens["desk:invoke"], input)
 	var routes []string
 	for path, methods := range api.Paths {
 		for method, operation := range methods {
 			routes = append(routes, strings.ToUpper(method)+" "+path)
-			route, scope := strings.NewReplacer("{id}", run, "{thread}", "one").Replace(routes[len(routes)-1]), ""
+			route, scope := strings.NewReplacer("{id}", run, "{thread}", "one", "{approval}", approval).Replace(routes[len(routes)-1]), ""
 			if len(operation.Security) > 0 {
 				scope = operation.Security[0].Token[0]
 			}
-			for _, held := range []string{"", "desk:invoke", "agent:resume"} {
+			for _, held := range []string{"", "desk:invoke", "agent:resume", "desk:forget", "approvals:decide"} {
 				r := send(s.URL, route, tokens[held], input)
 				if refused := r.code == 401 || r.code == 403; refused != (scope != "" && scope != held) || r.code == 404 || operation.Responses[strconv.Itoa(r.code)] == nil {
 					t.Errorf("%s, described with the scope %q, answers %d to %q", route, scope, r.code, held)
@@ -79,7 +90,8 @@ func TestOpenAPIMatchesTheDoor(t *testing.T) {
 						t.Errorf("%s answers %s: %v", route, r.body, err)
 					}
 				} else if scope != "" {
-					if err := fits(component(map[bool]string{true: "Run", false: "Problem"}[r.code < 300]), r.body); err != nil {
+					answer := cmp.Or(map[string]string{"/desk/runs": "Runs", "/desk/approvals": "Approvals", "/desk/approvals/{approval}": "Approval"}[path], "Run")
+					if err := fits(component(map[bool]string{true: answer, false: "Problem"}[r.code < 300]), r.body); err != nil {
 						t.Errorf("%s answers %s: %v", route, r.body, err)
 					}
 				}
@@ -87,7 +99,11 @@ func TestOpenAPIMatchesTheDoor(t *testing.T) {
 		}
 	}
 	slices.Sort(routes)
-	if want := []string{"GET /desk/runs/{id}", "GET /desk/runs/{id}/stream", "GET /desk/threads", "GET /desk/threads/{thread}", "GET /healthz", "GET /openapi.json", "POST /desk/invoke", "POST /desk/runs/{id}/answer", "POST /desk/runs/{id}/cancel", "POST /desk/runs/{id}/event/{name}", "POST /desk/runs/{id}/resume", "POST /desk/threads/{thread}/messages"}; !slices.Equal(routes, want) {
+	if want := []string{
+		"GET /desk/approvals", "GET /desk/approvals/{approval}", "GET /desk/runs", "GET /desk/runs/{id}", "GET /desk/runs/{id}/stream", "GET /desk/threads", "GET /desk/threads/{thread}", "GET /healthz", "GET /openapi.json",
+		"POST /desk/approvals/{approval}/decision", "POST /desk/forget", "POST /desk/invoke", "POST /desk/runs/{id}/answer", "POST /desk/runs/{id}/cancel",
+		"POST /desk/runs/{id}/confirm", "POST /desk/runs/{id}/event/{name}", "POST /desk/runs/{id}/resume", "POST /desk/threads/{thread}/messages",
+	}; !slices.Equal(routes, want) {
 		t.Errorf("it describes %q, want %q", routes, want)
 	}
 	schema := api.Paths["/desk/invoke"]["post"].RequestBody.Content["application/json"].Schema

@@ -8,7 +8,7 @@ import (
 // asksCaller reports whether a call's check has a question for a caller that can answer it.
 // If no application started the run over HTTP, the question goes to an approver, like any other.
 func (m *Machine) asksCaller(c *call) bool {
-	return c.Prepared.Ask.Caller && m.Begun.Caller != "" && m.Begun.Depth == 0
+	return c.Prepared.Ask.Caller && m.Run.Engine > 0 && m.Begun.Caller != "" && m.Begun.Depth == 0
 }
 
 // callerSuffices reports whether a call needs nobody's yes but its caller's. A caller may be
