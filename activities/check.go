@@ -23,10 +23,8 @@ func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage,
 	}
 	verdict, err := guarded(inv.Context(ctx), judgementTimeout, func(ctx context.Context) (spec.Verdict, error) { return check.Run(ctx, args) })
 	w.fail(ctx.Err()) // A worker that is stopping has not heard the check's answer.
-	if err == nil && verdict.Approvers != nil {
-		if err = verdict.Approvers.Check(); err != nil {
-			verdict.Approvers = nil // It may be made of data, which must stay out of history.
-		}
+	if invalid := (spec.Approvers{}).Join(verdict.Approvers).Check(); invalid != nil {
+		verdict.Approvers, err = nil, invalid // The role may be made of data, which must stay out of history.
 	}
 	at := security.Hop{Node: w.Node, Tool: tool.Name}
 	reason := security.Text(verdict.Reason, label.Join(security.Source(w.quotable(ctx, inv), at)))

@@ -64,7 +64,7 @@ func (w *work) beginFork(ctx context.Context, fork *wire.Fork) (*wire.Staged, *w
 	}
 	staged := &wire.Staged{Value: run.Input.JSON()}
 	if run.Staged != nil {
-		staged.Peer = run.Staged.Peer
+		staged.Peer, staged.Starter = run.Staged.Peer, run.Staged.Starter
 	}
 	w.save(&store.Blob{Input: staged})
 	return staged, nil

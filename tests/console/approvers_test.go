@@ -74,6 +74,7 @@ func TestARefundForFinanceIsRefusedFromAnyoneElse(t *testing.T) {
 		t.Fatalf("fay was told: %s", told)
 	}
 	log = append(log, "fay approved_in_part")
+	w.restartWorker() // The next one has only the history to learn of her yes from.
 	refuse(fay, "fay", "one person cannot approve it twice")
 	if w.wantLog(a.Run, log...); w.paid.Load() != 0 {
 		t.Fatal("the refund was paid")

@@ -22,6 +22,7 @@ import (
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/app/console"
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/internal/testenv/need"
 	"github.com/weir/weir/security"
@@ -50,6 +51,7 @@ type team struct {
 	*world
 	database  string
 	refunds   *graph.Graph[payment, payment]
+	stop      func()
 	paid      atomic.Int32
 	instances [2]atomic.Pointer[console.Console]
 }
@@ -67,8 +69,15 @@ func newTeam(t *testing.T, database string, tokenLifetime time.Duration) *team {
 	pay := func(_ context.Context, p payment) (payment, error) { w.paid.Add(1); return p, nil }
 	refund := graph.Tool("refund", "Pay money back.", pay, graph.Check(refundCheck), graph.Approvers(graph.NotStarter()))
 	w.refunds = must(graph.New[payment, payment]("refunds", graph.Input(security.Trusted), graph.Step("pay", refund, graph.With("cents", "input.cents"))))
-	w.host(worker.Config{}, w.refunds)
+	w.restartWorker()
 	return w
+}
+
+func (w *team) restartWorker() {
+	if w.stop != nil {
+		w.stop()
+	}
+	w.stop = w.host(worker.Config{TaskQueue: wire.Digest(w.database)}, w.refunds)
 }
 
 // restart replaces both instances with ones that share nothing but the database.

@@ -82,7 +82,19 @@ func TestOnlyTheRoleDecides(t *testing.T) {
 			h.wantLog("fay? decision_refused the decision is not signed",
 				"sam decision_refused it needs the role finance", "sam decision_refused it needs the role finance",
 				"unknown? decision_refused the grant is not valid for this decision", "ana approved")
+			if votes := must(h.env.Store.Approval(t.Context(), h.approval.ID)).Doc.Votes; votes != nil {
+				t.Errorf("an approval for one person has the votes %+v", votes)
+			}
 		})
+	}
+}
+
+func TestWithoutARuleThePlainSignalDecides(t *testing.T) {
+	h := holdFor(t, spec.Approvers{})
+	h.Decide(wire.Decision{ID: h.approval.ID, Approve: new(true), By: "ana"})
+	h.expect(1, 0)
+	if h.wantLog("ana? approved"); h.approval.Signed || h.approval.Needs != 0 || h.approval.Starter != "" {
+		t.Errorf("the approval is %+v", h.approval)
 	}
 }
 
@@ -147,6 +159,20 @@ func TestTheStarterDoesNotDecide(t *testing.T) {
 	h := holdFor(t, finance, func(b *bench) { b.input.Starter = "" })
 	h.as("fay", true, "finance")
 	h.expect(1, 0)
+}
+
+func TestAForkNeedsOneMoreThanItsOriginal(t *testing.T) {
+	original := holdFor(t, spec.Approvers{NotStarter: true})
+	original.as("fay", false)
+	original.expect(0, 0)
+	fork := holdFor(t, spec.Approvers{NotStarter: true}, func(b *bench) {
+		b.fork = &wire.Fork{Key: original.Machine.Run.Key, Step: 1}
+	})
+	for _, subject := range []string{"ana", "fay", "gus"} {
+		fork.expect(0, 1)
+		fork.as(subject, true)
+	}
+	fork.expect(1, 0)
 }
 
 // A deploy can tighten the rule while a call waits.

@@ -38,6 +38,7 @@ type bench struct {
 	tool  *spec.Tool
 	edge  *spec.Edge
 	input wire.Staged
+	fork  *wire.Fork
 	env   activities.Env
 
 	tasks   []wire.Task
@@ -132,7 +133,7 @@ func (b *bench) start() {
 	if err := b.graph.Build(); err != nil {
 		b.Fatal(err)
 	}
-	row := must(store.NewRow(&store.Blob{Input: &b.input}))
+	row := must(store.NewRow(&store.Blob{Input: &b.input, Fork: b.fork}))
 	b.Run = inproc.Start(b.env, encode(wire.Envelope{Ref: row.ID}))
 	if err := b.env.Store.Record(b.Context(), store.Staging(b.Machine.Run.ID), nil, row); err != nil {
 		b.Fatal(err)

@@ -49,6 +49,6 @@ func rolesIn(tree *cel.Ast) (roles []string, err error) {
 		}
 		roles = append(roles, string(name))
 	}
-	slices.Sort(roles)
-	return slices.Compact(roles), spec.Approvers{Roles: roles}.Check()
+	roles = slices.Compact(slices.Sorted(slices.Values(roles)))
+	return roles, spec.Approvers{Roles: roles}.Check()
 }

@@ -19,9 +19,9 @@ func (m *Machine) setApprovers(c *call, caller bool) {
 		return
 	}
 	a.Starter, a.Needs = cmp.Or(m.Begun.Caller, m.Begun.Starter), a.Approvers.People()
-	// Behind a run that has no known starter, or that another graph started, there
-	// may be any person. With one more yes, enough come from the others.
-	if a.Approvers.NotStarter && (a.Starter == "" || m.Begun.Depth > 0) {
+	// Any person may be behind a run that has no known starter, that another graph
+	// started, or that is a fork. With one more yes, enough come from the others.
+	if a.Approvers.NotStarter && (a.Starter == "" || m.Begun.Depth > 0 || m.Run.Fork != nil) {
 		a.Needs++
 	}
 }

@@ -17,7 +17,8 @@ var labelArgument = map[string]int{
 var guards = []string{
 	"security:Judge", "security:outcome", "security:Withhold", "security:show",
 	"internal/engine/interp:judge", "internal/engine/interp:covers", "internal/engine/interp:Decide",
-	"internal/engine/interp/approvers.go", "internal/engine/interp:stepApproval", "internal/engine/spec:Covers", "internal/engine/wire:Refuses",
+	"internal/engine/interp:setApprovers", "internal/engine/interp:takeSigned",
+	"internal/engine/interp:stepApproval", "internal/engine/spec:Covers", "internal/engine/wire:Refuses",
 	"activities:lookup", "activities:verify", "activities:unchanged",
 	"security/readers.go", "security:add", "internal/engine/permit/permit.go", "internal/engine/permit/fit.go",
 	"internal/engine/interp/permits.go", "internal/engine/interp/tally.go", "internal/engine/interp/outcome.go",
