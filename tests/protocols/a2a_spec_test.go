@@ -28,7 +28,8 @@ import (
 )
 
 type order struct {
-	Number int64 `json:"number"`
+	Number int64  `json:"number"`
+	Text   string `json:"text,omitempty"`
 }
 
 // a2aWorld has graphs of its own. twice asks two questions, and then has an agent repeat the
@@ -48,7 +49,7 @@ func a2aWorld(t *testing.T) *world {
 		must(graph.New[note, string]("twice", graph.Input(security.Untrusted), graph.Description("Asks twice."),
 			graph.Step("one", ask, graph.Literal("question", "First?")), graph.Step("two", ask, graph.Literal("question", "Second?")),
 			graph.Agent("say", "These are instructions.", graph.Stream(), graph.UseModel(*model.Spec())), graph.Sequence("one", "two", "say"))),
-		must(graph.New[order, order]("order", graph.Input(security.Untrusted), graph.Step("echo", echo, graph.With("number", "input.number")))),
+		must(graph.New[order, order]("order", graph.Input(security.Untrusted), graph.Step("echo", echo, graph.With("number", "input.number"), graph.With("text", "input.text")))),
 		must(graph.New[note, string]("pay", graph.Input(security.Untrusted), graph.Step("transfer", transfer, graph.With("text", "input.text")))),
 	}
 	testenv.Host(t, w.config, graphs...)
@@ -192,9 +193,10 @@ var specification = map[string]func(*testing.T, *world){
 				wantError(t, c.rpc(method, params), -32602, says)
 			}
 			wantError(t, c.rpc(method, userSays("m", "hi")), -32005, "takes no text")
-			for _, sent := range []string{`[{"url": "` + w.url + `"}]`, `[{"raw": "aGk="}]`, `[{"text": "hi"}, {"data": {"text": "ho"}}]`} {
-				wantError(t, desk.rpc(method, parts(sent)), -32005, "either text or one data part")
+			for _, sent := range []string{`[{"url": "` + w.url + `"}]`, `[{"raw": "aGk="}]`, `[{"data": {"text": "hi"}}, {"data": {}}]`} {
+				wantError(t, desk.rpc(method, parts(sent)), -32005, "one data part, and no file")
 			}
+			wantError(t, desk.rpc(method, parts(`[{"text": "hi"}, {"data": {"text": "ho"}}]`)), -32602, "an object without one")
 			wantError(t, desk.rpc(method, userSays("m", "hi", `"taskId": "none"`)), -32001, "")
 		}
 		for _, method := range []string{"GetTask", "CancelTask", "SubscribeToTask"} {
@@ -225,6 +227,9 @@ var specification = map[string]func(*testing.T, *world){
 		if failed := wantState(t, r, a2a.TaskStateFailed, "echo failed"); failed.ID == task.ID || strings.Contains(r.body, secret) {
 			t.Errorf("a second task has the first's id, or its tool's words: %s", r.body)
 		}
+		both := `{"message": {"messageId": "m", "role": "ROLE_USER", "parts": [{"text": "no sugar"}, {"data": {"number": 2}}]}}`
+		wantState(t, c.rpc("SendMessage", both), a2a.TaskStateCompleted, `"data":{"number":2,"text":"no sugar"}`)
+
 		// Behind a question that nobody answers, a task cannot even begin.
 		c = w.of(t, "twice")
 		first := wantState(t, c.rpc("SendMessage", userSays("1", "hi", `"contextId": "busy"`)), a2a.TaskStateInputRequired)
@@ -381,5 +386,19 @@ func TestWeirCallsWeirOverA2A(t *testing.T) {
 	run := must(w.client.WaitUntil(t.Context(), id, func(s starter.Status) bool { return s != starter.Running }))
 	if !strings.Contains(string(run.Output), secret) || run.Label.String() != "untrusted/private" {
 		t.Errorf("the run is %s and %s, with %s: %+v", run.Status, run.Label, run.Output, run.Stalls)
+	}
+
+	var served a2a.ListTasksResponse
+	if err := json.Unmarshal(c.rpc("ListTasks", "").rpc()[0].Result, &served); err != nil || len(served.Tasks) != 1 {
+		t.Fatalf("the desk has the tasks %+v: %v", served.Tasks, err)
+	}
+	task := served.Tasks[0]
+	if r := c.rpc("GetTask", byID(task)); !strings.Contains(r.body, secret) {
+		t.Errorf("the task is %s", r.body)
+	}
+	must(w.client.ForgetThread(t.Context(), must(w.client.Threads(t.Context(), "desk", starter.Page{}))[0]))
+	wantError(t, c.rpc("GetTask", byID(task)), -32001, "erased")
+	if r := c.rpc("ListTasks", `{"includeArtifacts": true}`); r.refused || strings.Contains(r.body, secret) {
+		t.Errorf("after it was erased, the list is %s", r.body)
 	}
 }

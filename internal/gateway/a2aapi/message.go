@@ -12,13 +12,14 @@ import (
 
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/gateway"
+	"github.com/weir/weir/internal/text"
 )
 
 func invalid(format string, args ...any) error {
 	return a2a.NewError(a2a.ErrInvalidParams, fmt.Sprintf(format, args...))
 }
 
-// content is what a message holds: its text parts joined, or else its one data part.
+// content is what a message holds: its text parts joined, and its data part if it has one.
 type content struct {
 	text   string
 	data   json.RawMessage
@@ -43,20 +44,27 @@ func (c *call) read(r *a2a.SendMessageRequest) (got content, err error) {
 	}
 	_ = json.Unmarshal(c.params, &exact) // The SDK has decoded the same.
 	var texts []string
-	for _, part := range m.Parts {
+	for i, part := range m.Parts {
 		switch part.Content.(type) {
 		case a2a.Text:
 			texts = append(texts, part.Text())
 			continue
 		case a2a.Data:
-			if len(m.Parts) == 1 {
-				got.data = exact.Message.Parts[0].Data
+			if got.data == nil && i < len(exact.Message.Parts) {
+				got.data = exact.Message.Parts[i].Data
 				continue
 			}
 		}
-		return got, a2a.NewError(a2a.ErrUnsupportedContentType, "a message is either text or one data part; files are not taken")
+		return got, a2a.NewError(a2a.ErrUnsupportedContentType, "a message may have text and one data part, and no file")
 	}
-	got.text = strings.Join(texts, "\n")
+	if got.text = strings.Join(texts, "\n"); got.data != nil && texts != nil {
+		var fields map[string]json.RawMessage
+		if json.Unmarshal(got.data, &fields) != nil || fields == nil || fields["text"] != nil {
+			return got, invalid(`text beside a data part becomes its field "text", so the data must be an object without one`)
+		}
+		fields["text"], _ = text.Marshal(got.text) // Neither this nor the object can fail.
+		got.data, _ = text.Marshal(fields)
+	}
 	for _, metadata := range []map[string]json.RawMessage{exact.Metadata, exact.Message.Metadata} {
 		if labels, sent := metadata[wire.LabelsExtension]; sent {
 			got.labels = append(got.labels, string(labels))
