@@ -167,7 +167,11 @@ func (w *work) askPeer(ctx context.Context, inv *invocation, method, path string
 	if json.Unmarshal(data, &answer) != nil {
 		return failure(wire.Stuck, "%s did not answer as a Weir graph does", graph)
 	}
-	return w.peerAnswer(ctx, inv, answer)
+	r := w.peerAnswer(ctx, inv, answer)
+	if w.Engine > 0 && w.Call.Callee == nil && r.Callee == nil && runOf(graph, answer.ID) {
+		r.EndedCallee = answer.ID
+	}
+	return r
 }
 
 // runOf reports whether id can be a run of graph. So a peer can neither put its

@@ -1,11 +1,13 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
@@ -112,10 +114,8 @@ func (c *Client) RequestBodies(ctx context.Context, id string, step int, clearan
 	if err != nil {
 		return nil, err
 	}
-	missing := fmt.Errorf("a request to a model in step %d of %s: %w", step, id, ErrNotFound)
-	for _, lack := range run.Lacks {
-		missing = fmt.Errorf("%w. %s", missing, lack)
-	}
+	missing := fmt.Errorf("a request that step %d of %s sent to a model: %w. %s", step, id, ErrNotFound,
+		cmp.Or(strings.Join(run.Lacks, " "), "The run's transcript numbers its steps."))
 	i := slices.IndexFunc(run.Steps, func(s record.Step) bool { return s.Seq == step })
 	if i < 0 || len(run.Steps[i].Requests) == 0 {
 		return nil, missing

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,7 +11,10 @@ import (
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/adapter/llm"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/inproc"
 	"github.com/weir/weir/security"
+	"github.com/weir/weir/security/token"
 	"github.com/weir/weir/starter"
 )
 
@@ -91,5 +95,26 @@ func TestThePriceInTheEnvironment(t *testing.T) {
 		} else if err != nil || *m.Price != *price {
 			t.Errorf("%s gave %v, %v", setting, m.Price, err)
 		}
+	}
+}
+
+func TestACalleeThatHasEndedAtOnceIsNotOverlooked(t *testing.T) {
+	const callee = "other-abcdefghij0123456789"
+	w := newWorld(t, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if out.Header().Set("Content-Type", "application/json"); r.URL.Path != "/other/invoke" {
+			fmt.Fprint(out, `{"access_token":"token","token_type":"Bearer","expires_in":3600}`)
+			return
+		}
+		_, _ = out.Write(must(json.Marshal(wire.Answer{ID: callee, Status: wire.Completed, Output: json.RawMessage(`"done"`)})))
+	}))
+	env := w.env(build(graph.Step("ask", graph.Peer[query, string]("other", "Answers."), graph.With("text", "input"))))
+	env.Tokens = token.NewSource(token.Credentials{AuthURL: w.model.BaseURL, ClientID: "desk", ClientSecret: "secret"})
+	env.Peers = map[string]string{"other": w.model.BaseURL}
+	r := inproc.Start(env, json.RawMessage(`"hello"`))
+	if err := r.Settle(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if cost := must(w.client.RunCost(t.Context(), r.Run.ID)); !slices.Equal(cost.Elsewhere, []string{callee}) {
+		t.Errorf("the cost of %+v is %+v", r.Run, cost)
 	}
 }

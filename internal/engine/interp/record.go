@@ -53,8 +53,9 @@ func (m *Machine) noteStart(c *call) {
 	}
 }
 
-// charged adds to a step the requests that its task sent to models.
+// charged adds to a step the requests that its task sent to models, and any callee whose cost counts with it.
 func charged(step wire.Step, r wire.Result) wire.Step {
 	step.Tokens, step.Usage, step.Request, step.Reused = r.Tokens, r.Usage, r.Request, step.Reused || r.Reused
+	step.Callee = cmp.Or(step.Callee, r.EndedCallee)
 	return step
 }

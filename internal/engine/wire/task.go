@@ -84,6 +84,8 @@ type Result struct {
 	Reused bool `json:"reused,omitempty"`
 	// Position answers Rejoin.
 	Position *Position `json:"position,omitempty"`
+	// EndedCallee is the run that a call started in another graph, if the first answer said that it had ended.
+	EndedCallee string `json:"ended_callee,omitempty"`
 	// Unsent says that a failed call of another graph is known not to have reached it.
 	Unsent bool `json:"unsent,omitempty"`
 	// Stored names the chunks that hold the real result, which is too large for history.
