@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/adapter/llm/fakemodel"
@@ -158,9 +159,9 @@ func TestRunsOfTheFirstReleaseSayWhatTheyLack(t *testing.T) {
 			wantNone(t, w.seen(run.ID, security.Public), `"shown"`, `"reply"`, `"hidden"`)
 		}
 	}
-	cost := must(w.client.GraphCost(t.Context(), "", runs[len(runs)-1].Started))
+	cost := must(w.client.GraphCost(t.Context(), "", time.Time{}))
 	t.Logf("%d runs, with %d turns at their steps and %d apart; %v", len(runs), placed, unplaced, cost.Models)
-	if placed == 0 || withheld == 0 || len(cost.Models) != 1 || cost.Models[0].Input == 0 || cost.Models[0].Priced {
+	if placed == 0 || withheld == 0 || len(cost.Models) != 1 || cost.Models[0].Input != 5931 || cost.Models[0].Priced {
 		t.Errorf("%d turns were placed and %d withheld, and the cost is %+v", placed, withheld, cost)
 	}
 }
