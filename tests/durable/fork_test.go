@@ -15,8 +15,8 @@ import (
 	"github.com/weir/weir/worker"
 )
 
-// A trip is an agent that reads a page, books with a person's approval, and then does what its script says.
-type trip struct {
+// A booker is an agent that reads a page, books with a person's approval, and then does what its script says.
+type booker struct {
 	*world
 	live
 	script atomic.Pointer[[]string]
@@ -26,8 +26,8 @@ type trip struct {
 // Step 1 is the input, 2 and 3 read, and 4 to 7 book: the turn, held, approved and done.
 const afterApproval, afterBooking = 7, 8
 
-func newTrip(t *testing.T) *trip {
-	p := &trip{world: new(world)}
+func newBooker(t *testing.T) *booker {
+	p := &booker{world: new(world)}
 	model := fakemodel.Model(func(r fakemodel.Request) fakemodel.Reply {
 		script := append([]string{"read 0", "book 1"}, *p.script.Load()...)
 		if p.turns.Add(1); r.Turn() >= len(script) {
@@ -48,7 +48,7 @@ func newTrip(t *testing.T) *trip {
 	return p
 }
 
-func (p *trip) then(script ...string) { p.script.Store(&script) }
+func (p *booker) then(script ...string) { p.script.Store(&script) }
 
 func (l live) fork(step int, options ...starter.StartOption) live {
 	l.t.Helper()
@@ -71,7 +71,7 @@ func (l live) refuse() (asked string) {
 
 func TestAForkRepeatsNoBooking(t *testing.T) {
 	t.Parallel()
-	p := newTrip(t)
+	p := newBooker(t)
 	const once = "read(0) book(1)"
 	asked := p.turns.Load()
 	same := p.fork(afterBooking)
@@ -112,7 +112,7 @@ func TestAForkRepeatsNoBooking(t *testing.T) {
 
 func TestForgettingARunErasesItsForks(t *testing.T) {
 	t.Parallel()
-	p := newTrip(t)
+	p := newBooker(t)
 	child := p.fork(afterBooking)
 	child.want(wire.Completed)
 	p.then("pay 3")
