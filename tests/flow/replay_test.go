@@ -36,9 +36,7 @@ func TestMemoryReplays(t *testing.T) {
 					return
 				}
 
-				w.run, err = inproc.Fork(t.Context(), w.env, wire.Fork{Key: original.Key, ID: original.ID, Step: len(want.Steps) + 1})
-				r.must(err)
-				r.id, w.run.Observe, w.run.Checkpoints = w.run.Run.ID, w.observe, true
+				w.fork(wire.Fork{Key: original.Key, ID: original.ID, Step: len(want.Steps) + 1})
 				r.finish()
 				got := r.outcome()
 				r.equal("the fork's end", got.Ends, want.Ends)

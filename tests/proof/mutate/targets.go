@@ -19,6 +19,7 @@ var guards = []string{
 	"internal/engine/interp:judge", "internal/engine/interp:covers", "internal/engine/interp:Decide",
 	"internal/engine/interp:setApprovers", "internal/engine/interp:takeSigned",
 	"internal/engine/interp:stepApproval", "internal/engine/spec:Covers", "internal/engine/wire:Refuses",
+	"internal/engine/interp:decision", "activities:repeats",
 	"activities:lookup", "activities:verify", "activities:unchanged",
 	"security/readers.go", "security:add", "internal/engine/permit/permit.go", "internal/engine/permit/fit.go",
 	"internal/engine/interp/permits.go", "internal/engine/interp/tally.go", "internal/engine/interp/outcome.go",
@@ -26,11 +27,7 @@ var guards = []string{
 }
 
 // equivalent gives the reason why no test can tell a mutant from the real code. These are not run.
-var equivalent = map[string]string{
-	"unchanged: always errBefore == nil":                  "a stored value is valid JSON, so it encodes",
-	"unchanged: always errBefore == nil && errNow == nil": "both values encode",
-	"unchanged: always errNow == nil":                     "arguments that fit their schema are valid JSON, so they encode",
-}
+var equivalent = map[string]string{}
 
 // suites need no server, and are in order of cost.
 var suites = []suite{
