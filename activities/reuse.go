@@ -163,7 +163,7 @@ func (w *work) reuseCall(ctx context.Context, inv *invocation, prepared *wire.Pr
 			inv.tool.Name, step.Seq).Failure
 	}
 	o, label := w.original(ctx), inv.label.Through(security.Hop{Node: w.Node, Tool: inv.tool.Name})
-	reuse := &wire.Reuse{Cleared: step.Cleared, Undone: step.Result != nil && o.undone[step.Tool], Judged: w.Replay != nil}
+	reuse := &wire.Reuse{Rules: step.Rules, Cleared: step.Cleared, Undone: step.Result != nil && o.undone[step.Tool], Judged: w.Replay != nil}
 	prepared.Reuse, prepared.Permitting = reuse, prepared.Permitting && reuse.Judged
 	if step.Failure != nil || step.Result == nil {
 		reuse.Failure = w.reuseFailure(cmp.Or(step.Failure, unrecorded()), label)

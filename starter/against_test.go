@@ -156,6 +156,18 @@ func TestCheckAgainst(t *testing.T) {
 	}
 }
 
+func TestCheckAgainstAToolWhoseServerIsNotAsked(t *testing.T) {
+	d := newDesk(t, "search", "refund A1")
+	id, offline := d.run(d.graph(nil)), d.graph(policy{"search": {theirs}})
+	for _, tool := range spec.Of(offline).Tools {
+		tool.Input, tool.Guessed = spec.AnyValues(nil), true
+	}
+	found, err := d.CheckAgainst(t.Context(), offline, []string{id}, nil)
+	if d.must(err); len(found.Changes) != 1 || found.Changes[0].Now != "held" {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestCheckAgainstAForgottenRun(t *testing.T) {
 	d := newDesk(t, "search")
 	g, done := d.graph(nil), []int{}

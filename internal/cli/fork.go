@@ -117,6 +117,7 @@ func (a *app) explainFork(original *record.Run, fork wire.Fork, g *spec.Graph) {
 		}
 	}
 	if len(asks) > 0 {
-		a.log.line("It may have run %s, so the fork asks before calling those. --repeat TOOL saves that.", strings.Join(asks, ", "))
+		a.log.line("The fork asks before it calls %s, since %s may have done so. For a tool that can safely run again, add --repeat TOOL.",
+			strings.Join(asks, " or "), original.ID)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/activities"
@@ -59,6 +61,7 @@ func Replay(ctx context.Context, g *spec.Graph, s *store.Store, run wire.Run) (R
 	}
 	today := *g
 	today.Security.AuditLog, today.Security.Scanning = true, guard.Off // What the scanner finds changes no label.
+	today.Tools = withStoredArguments(g.Tools, stored)
 	r := Start(activities.Env{Graph: &today, Store: s.WithoutWrites(), Replay: stored, Logger: slog.New(slog.DiscardHandler)}, nil)
 	j := &judge{do: r.do, originals: map[string]string{}, rulings: map[string]wire.Audit{}}
 	r.do, r.direct = j.watch, true
@@ -71,6 +74,23 @@ func Replay(ctx context.Context, g *spec.Graph, s *store.Store, run wire.Run) (R
 		return Replayed{Lacks: run.ID + " lacks some of its rows, or is too large to be replayed in memory"}, nil
 	}
 	return j.compare(stored), nil
+}
+
+// withStoredArguments lets each tool whose server was not asked for its schema take the arguments that a run gave it.
+func withStoredArguments(tools map[string]*spec.Tool, stored *record.Run) map[string]*spec.Tool {
+	given := map[string][]string{}
+	for _, s := range stored.Steps {
+		if tool := tools[s.Tool]; tool != nil && tool.Guessed {
+			others, _ := s.Args[spec.OtherArguments].Fields()
+			given[s.Tool] = slices.AppendSeq(slices.AppendSeq(given[s.Tool], maps.Keys(s.Args)), maps.Keys(others))
+		}
+	}
+	tools = maps.Clone(tools)
+	for name, arguments := range given {
+		tools[name] = new(*tools[name])
+		tools[name].Input = spec.AnyValues(append(arguments, tools[name].Input.Fields()...))
+	}
+	return tools
 }
 
 // A judge collects the gate's rulings in a replay.

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func TestMemoryReplays(t *testing.T) {
 				if len(want.Steps) == 0 {
 					return // Its input was refused.
 				}
-				asked := len(r.model.requests())
+				asked, flagged := len(r.model.requests()), flags(r.steps())
 
 				replayed, err := inproc.Replay(t.Context(), w.env.Graph, r.store, original)
 				if r.must(err); replayed.Lacks != "" || replayed.Unreached > 0 {
@@ -41,6 +42,7 @@ func TestMemoryReplays(t *testing.T) {
 				got := r.outcome()
 				r.equal("the fork's end", got.Ends, want.Ends)
 				r.equal("the fork's output", got.Output, want.Output)
+				r.equal("what is flagged in the fork", flags(r.steps()), flagged)
 				r.equal("the fork's label", got.Label, want.Label)
 				if len(got.Ran) != len(want.Ran) || len(r.model.requests()) != asked {
 					t.Errorf("%q has run, where the original ran %q, and there were %d more requests", got.Ran, want.Ran, len(r.model.requests())-asked)
@@ -49,4 +51,16 @@ func TestMemoryReplays(t *testing.T) {
 			})
 		}
 	}
+}
+
+// flags lists the rules that matched in the steps that are done.
+func flags(steps []wire.Step) string {
+	var all list
+	for _, s := range steps {
+		if s.Event == wire.EventDone && s.Flagged != nil {
+			all = append(all, s.Rules...)
+		}
+	}
+	slices.Sort(all)
+	return strings.Join(all, " ")
 }

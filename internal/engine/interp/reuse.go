@@ -52,7 +52,7 @@ func (m *Machine) reuse(c *call) bool {
 	case p.Wait != nil && p.Wait.For == spec.ForTime:
 		m.endSleep(c)
 	default:
-		step := c.step(wire.EventDone, "")
+		step := flagged(c.step(wire.EventDone, ""), wire.Result{Value: was.Value, Rules: was.Rules})
 		step.Label = was.Value.Label()
 		m.finishCall(c, step, was.Value)
 	}

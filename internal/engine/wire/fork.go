@@ -43,6 +43,8 @@ func (f Fork) Repeats(tool string) bool {
 type Reuse struct {
 	Value   *Handle  `json:"value,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
+	// Rules are the scanner's that matched in Value.
+	Rules []string `json:"rules,omitempty"`
 	// Cleared says that the gate let it through, and Undone that it was compensated later.
 	Cleared bool `json:"cleared,omitempty"`
 	Undone  bool `json:"undone,omitempty"`
