@@ -13,6 +13,7 @@ import (
 func TestApproversOnAToolAndFromItsCheck(t *testing.T) {
 	for _, c := range []struct{ declared, who, checked string }{
 		{`check: 'ask("why")'`, "", "(has a check)"},
+		{`check: 'ask_caller("sure?", role("legal"))'`, "one person with the role legal", "may ask the caller"},
 		{`check: 'ask("why")', approvers: {role: finance, two_people: true}`, "two people with the role finance", "decided by two people with the role finance"},
 		{`check: 'args.cents > 30 ? ask("why", role("finance"), not_starter()) : ask("why", role("support"))'`,
 			"one person with the role finance, not whoever started the run", "may ask for the role finance or support"},

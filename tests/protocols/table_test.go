@@ -2,6 +2,8 @@ package protocols_test
 
 import (
 	"crypto/rand"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -131,6 +133,23 @@ func TestEveryProtocolKeepsTheSameRules(t *testing.T) {
 	for protocol, d := range drivers {
 		for name, check := range table {
 			t.Run(protocol+"/"+name, func(t *testing.T) { check(t, w, d) })
+		}
+	}
+}
+
+func TestOpenAPIHasEveryProtocol(t *testing.T) {
+	var api struct {
+		Paths map[string]map[string]struct{ Security []struct{ Token []string } }
+	}
+	if err := json.Unmarshal([]byte(caller{T: t, base: newWorld(t).url}.do("GET", "/openapi.json", "").body), &api); err != nil {
+		t.Fatal(err)
+	}
+	for route, want := range map[string]string{
+		"post /quiz/invoke": "[{[quiz:invoke]}]", "post /quiz/a2a": "[{[quiz:invoke]}]", "post /desk/ag-ui": "[{[desk:invoke]}]", "get /desk/.well-known/agent-card.json": "[]",
+	} {
+		method, path, _ := strings.Cut(route, " ")
+		if operation, described := api.Paths[path][method]; !described || fmt.Sprint(operation.Security) != want {
+			t.Errorf("%s is described as %v, want the scopes %s", route, api.Paths[path], want)
 		}
 	}
 }

@@ -15,6 +15,9 @@ func (s Sink) approvers() (has []string) {
 	if len(s.CheckRoles) > 0 {
 		has = append(has, "may ask for the role "+strings.Join(s.CheckRoles, " or "))
 	}
+	if s.AsksCaller {
+		has = append(has, "may ask the caller, who may be the attacker")
+	}
 	return has
 }
 

@@ -44,6 +44,8 @@ type Sink struct {
 	// Approvers says who may decide a held call. CheckRoles are those that a check in CEL can ask for.
 	Approvers  spec.Approvers `json:"approvers,omitzero"`
 	CheckRoles []string       `json:"check_roles,omitempty"`
+	// AsksCaller says that a check in CEL can put a call to the run's caller.
+	AsksCaller bool `json:"asks_caller,omitempty"`
 	Prediction
 	Paths []Path `json:"paths"`
 	// UnderPermit lists what untrusted data can still choose in a call that a permit lets run.
@@ -172,7 +174,7 @@ func (f *flow) toolSink(n *node, t *spec.Tool) Sink {
 	s := g.sink()
 	s.MaxCalls, s.Advice = t.MaxCalls, g.advise(t, s.Violations)
 	if s.Approvers = t.Approvers; t.Check != nil {
-		s.CheckRoles = t.Check.Roles
+		s.CheckRoles, s.AsksCaller = t.Check.Roles, t.Check.AsksCaller
 	}
 	if g.mayPermit(notCaller) {
 		s.UnderPermit = f.underPermit(n, t)

@@ -60,7 +60,7 @@ func Check(source string, roots []string, tool *spec.Tool) (arguments []spec.Sel
 			lookups = append(lookups, fact(addFact(tool, read), nil))
 		}
 	}
-	tool.Check = &spec.Check{Roles: x.roles, Run: func(ctx context.Context, args json.RawMessage) (spec.Verdict, error) {
+	tool.Check = &spec.Check{Roles: x.roles, AsksCaller: x.asksCaller, Run: func(ctx context.Context, args json.RawMessage) (spec.Verdict, error) {
 		var values []json.RawMessage
 		for _, find := range lookups {
 			values = append(values, find(args, spec.InvocationOf(ctx)))

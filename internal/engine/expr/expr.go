@@ -39,8 +39,9 @@ type expression struct {
 	onlyPath bool
 	gives    *cel.Type
 	program  cel.Program
-	// roles are those that it can ask for.
-	roles []string
+	// roles are those that it can ask for, and asksCaller says that it can ask the run's caller.
+	roles      []string
+	asksCaller bool
 }
 
 func compile(source string, roots []string) (*expression, error) {
@@ -73,7 +74,8 @@ func compile(source string, roots []string) (*expression, error) {
 		return nil, err
 	}
 	program, err := env.Program(tree, cel.CostLimit(maxCost), functionCosts(), cel.InterruptCheckFrequency(100))
-	return &expression{w.reads, onlyPath, tree.OutputType(), program, roles}, err
+	asksCaller := len(ast.MatchDescendants(ast.NavigateAST(tree.NativeRep()), ast.FunctionMatcher(askCaller))) > 0
+	return &expression{w.reads, onlyPath, tree.OutputType(), program, roles, asksCaller}, err
 }
 
 func explain(issues *cel.Issues) error {

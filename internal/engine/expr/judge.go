@@ -13,6 +13,8 @@ import (
 	"github.com/weir/weir/security"
 )
 
+const askCaller = "ask_caller"
+
 var verdictType = cel.OpaqueType("verdict")
 
 // A verdict is a check's answer as a CEL value. No data can pass for one.
@@ -31,7 +33,7 @@ func verdicts() []cel.EnvOption {
 		verdictFunction("deny", spec.Verdict{Answer: security.CheckDeny}, 1, cel.StringType),
 		verdictFunction("no_opinion", spec.Verdict{Answer: security.CheckAbstain}, 0),
 		verdictFunction("ask", spec.Verdict{Answer: security.CheckAsk}, 1, question...),
-		verdictFunction("ask_caller", spec.Verdict{Answer: security.CheckAsk, Caller: true}, 1, question...),
+		verdictFunction(askCaller, spec.Verdict{Answer: security.CheckAsk, Caller: true}, 1, question...),
 	}
 }
 

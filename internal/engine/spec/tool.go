@@ -95,8 +95,9 @@ type Mark struct {
 // A Check is the author's judgement of one call's arguments.
 type Check struct {
 	Run func(ctx context.Context, args json.RawMessage) (Verdict, error) `json:"-"`
-	// Roles are those that it can ask for, where that is known.
-	Roles []string `json:"roles,omitempty"`
+	// Roles are those that it can ask for, and AsksCaller says that it can ask the run's caller, where that is known.
+	Roles      []string `json:"roles,omitempty"`
+	AsksCaller bool     `json:"asks_caller,omitempty"`
 }
 
 // A Verdict is a check's answer. The zero Verdict denies.
