@@ -9,7 +9,7 @@ FROM alpine:3.24.1
 # images run as user 1000 too, and so can read the one password that they mount.
 RUN adduser -D -H -u 1000 weir && \
     install -d -o weir -g weir -m 0700 /data \
-      /secrets/auth /secrets/booking-agent /secrets/search-agent /secrets/postgres /secrets/temporal /secrets/store
+      /secrets/auth /secrets/booking-agent /secrets/search-agent /secrets/console /secrets/postgres /secrets/temporal /secrets/store
 COPY --from=build /weir /usr/local/bin/weir
 USER 1000:1000
 ENV WEIR_DATA_DIR=/data

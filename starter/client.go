@@ -20,6 +20,7 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
 
+	"github.com/weir/weir/internal/adapter/temporalauth"
 	"github.com/weir/weir/internal/local"
 	"github.com/weir/weir/internal/store"
 )
@@ -86,6 +87,9 @@ func Dial(ctx context.Context) (*Client, error) {
 		if options, err = envconfig.LoadDefaultClientOptions(); err != nil {
 			return nil, fmt.Errorf("read Temporal's settings: %w", err)
 		}
+		if err := temporalauth.FromEnv(&options); err != nil {
+			return nil, err
+		}
 	} else {
 		folder := local.FromEnv()
 		if _, err := os.Stat(folder.Store()); err != nil && database == "" {
@@ -96,7 +100,9 @@ func Dial(ctx context.Context) (*Client, error) {
 		if !running {
 			return New(ctx, Config{DatabaseURL: database})
 		}
-		options.HostPort = endpoints.Temporal
+		if err := temporalauth.FromFolder(&options, folder, endpoints); err != nil {
+			return nil, err
+		}
 	}
 
 	options.Logger = log.NewStructuredLogger(slog.Default())

@@ -32,7 +32,7 @@ func authCommand(a *app) *cobra.Command {
 	cmd.PersistentFlags().StringVar(&c.dir, "dir", "", "the service's `FOLDER` (default: auth, in the data folder)")
 	client := &cobra.Command{Use: "client", Short: "Add and list the services and people that may get tokens", Example: "  weir auth client list"}
 	client.AddCommand(c.addClient(), c.listClients())
-	cmd.AddCommand(c.serve(), c.keygen(), c.rotate(), c.revoke(), client, c.provider(), c.group())
+	cmd.AddCommand(c.serve(), c.keygen(), c.rotate(), c.revoke(), c.printToken(), client, c.provider(), c.group())
 	return cmd
 }
 

@@ -36,13 +36,13 @@ func deployCommand(a *app) *cobra.Command {
 		Short:   "Prepare a deployment's secrets and databases, as docker-compose.yml does",
 		Example: "  weir deploy secrets /secrets --postgres postgres:5432\n  weir deploy databases /secrets",
 	}
-	var postgres, renew string
+	var postgres, renew, namespace string
 	secrets := &cobra.Command{
 		Use: "secrets FOLDER", Args: cobra.ExactArgs(1),
 		Short:   "Make the signing key, the agents' secrets and the database passwords that are missing",
 		Example: "  weir deploy secrets /secrets --postgres postgres:5432",
 		RunE: func(_ *cobra.Command, args []string) error {
-			if err := makeSecrets(args[0], postgres, renew); err != nil {
+			if err := makeSecrets(args[0], postgres, renew, namespace); err != nil {
 				return err
 			}
 			return a.emit(map[string]string{"folder": args[0]}, func() { a.out.line("The secrets are in %s.", args[0]) })
@@ -50,7 +50,8 @@ func deployCommand(a *app) *cobra.Command {
 	}
 	secrets.Flags().StringVar(&postgres, "postgres", "postgres:5432", "the `HOST:PORT` of PostgreSQL, for the store's URL")
 	secrets.Flags().StringVar(&renew, "renew", "", "give this `CLIENT` a new secret")
-	cmd.AddCommand(secrets, &cobra.Command{
+	secrets.Flags().StringVar(&namespace, "temporal-namespace", "", "let the agents, and a client for the console, write to this `NAMESPACE` of a Temporal that asks for tokens")
+	cmd.AddCommand(secrets, temporalProxyCommand(a), &cobra.Command{
 		Use: "databases FOLDER", Args: cobra.ExactArgs(1),
 		Short:   "Give the store and Temporal each a PostgreSQL role and databases of its own",
 		Example: "  weir deploy databases /secrets",
@@ -65,10 +66,16 @@ func deployCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func makeSecrets(dir, postgres, renew string) error {
+func makeSecrets(dir, postgres, renew, namespace string) error {
 	clients := slices.DeleteFunc(slices.Clone(shipped.Clients), func(c authserver.Client) bool {
 		return c.ID != shipped.ClientOf("booking") && c.ID != shipped.ClientOf("search") // Only these have a service and a volume.
 	})
+	if namespace != "" {
+		clients = append(clients, authserver.Client{ID: "console"})
+		for i, c := range clients {
+			clients[i].Scopes = slices.Concat(c.Scopes, []string{"temporal:" + namespace + ":write"})
+		}
+	}
 	if renew != "" && !slices.ContainsFunc(clients, func(c authserver.Client) bool { return c.ID == renew }) {
 		return usagef("--renew takes the client of a shipped agent, such as %s; for another, use weir auth", clients[0].ID)
 	}

@@ -107,6 +107,7 @@ Runs go on after a restart, however it was stopped.`,
 	}
 	addFiles(cmd, &files)
 	addStackFlags(cmd, &config)
+	cmd.Flags().BoolVar(&config.TemporalAuth, "temporal-auth", false, "make Temporal and its UI ask for a token, which weir auth token temporal prints")
 	addLimitFlags(cmd, &config.Retention, &config.Limits)
 	return cmd
 }

@@ -10,9 +10,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/weir/weir/internal/text"
 )
 
 // A Folder is a data folder's path.
@@ -27,6 +30,18 @@ func (f Folder) Path(name ...string) string { return filepath.Join(string(f), fi
 // Store returns the path of the folder's store.
 func (f Folder) Store() string { return f.Path("weir.db") }
 
+// Owner is weir dev's client for whoever can read the folder, who can read every run anyway.
+const Owner = "local-approver"
+
+// SecretFile returns the path of the secret of one of weir dev's clients.
+func (f Folder) SecretFile(client string) string { return f.Path("secrets", client) }
+
+// Secret returns the secret of one of weir dev's clients.
+func (f Folder) Secret(client string) (string, error) {
+	data, err := text.ReadFile(f.SecretFile(client), 1<<10)
+	return strings.TrimSpace(string(data)), err
+}
+
 // Endpoints says where a running stack listens.
 type Endpoints struct {
 	Temporal   string `json:"temporal"`
@@ -35,6 +50,8 @@ type Endpoints struct {
 	Agents     string `json:"agents"`
 	Console    string `json:"console"`
 	Supplier   string `json:"supplier"`
+	// TemporalAuth says that Temporal asks for a token.
+	TemporalAuth bool `json:"temporal_auth,omitempty"`
 	// Transient says that the stack is one weir run's own, and ends with it.
 	Transient bool `json:"transient,omitempty"`
 	// OfflineModel says that the shipped agents run on the offline model.

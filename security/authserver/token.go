@@ -75,6 +75,7 @@ func (h *handler) issueToken(w http.ResponseWriter, c *call) error {
 	if len(audiences) == 1 {
 		claims["aud"] = audiences[0]
 	}
+	addTemporalPermissions(claims, audiences, scopes)
 	raw, jti, err := h.sign(c.state, accessType, who, claims)
 	if err != nil {
 		return err

@@ -1,6 +1,6 @@
 // Package devserver runs the Temporal server and the Temporal UI inside this
-// process, on loopback, with their state in one SQLite file. Neither asks who
-// is calling, so whoever can reach this machine's loopback controls the runs.
+// process, on loopback, with their state in one SQLite file. Without
+// Config.KeysURL neither asks who is calling.
 package devserver
 
 import (
@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"sync"
 
+	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/temporal"
 )
@@ -31,6 +32,9 @@ type Config struct {
 	// Port and UIPort are taken if they are free. Otherwise, and for zero, any
 	// free port is.
 	Port, UIPort int
+	// KeysURL has the public keys of the auth service, which must be up. With it,
+	// Temporal's own authorizer asks callers for that service's tokens.
+	KeysURL string
 	// NoUI leaves out the UI.
 	NoUI bool
 	// DefaultSettings keeps Temporal's own tuning, which is made for a large
@@ -47,10 +51,14 @@ type Config struct {
 type Server struct {
 	// Address is the host:port that Temporal clients dial.
 	Address string
+	// InnerAddress is the frontend of Temporal's own services, which never asks
+	// for a token. Without Config.KeysURL it is Address.
+	InnerAddress string
 	// UIURL is where a browser finds the UI. It is empty with Config.NoUI.
 	UIURL string
 
 	temporal temporal.Server
+	keys     authorization.TokenKeyProvider
 	ui       *http.Server
 	log      *logger
 
@@ -108,6 +116,9 @@ func (s *Server) Close() error {
 		}
 		if s.temporal != nil {
 			s.closeErr = errors.Join(s.closeErr, s.temporal.Stop())
+		}
+		if s.keys != nil {
+			s.keys.Close()
 		}
 	})
 	return s.closeErr

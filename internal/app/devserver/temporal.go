@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/dynamicconfig"
@@ -33,8 +34,9 @@ func (s *Server) startTemporal(ctx context.Context, cfg Config, db config.Persis
 	// after we find it free. The next attempt then picks another.
 	var server temporal.Server
 	var err error
+	authorizer := s.authorizer(cfg.KeysURL)
 	for range 3 {
-		if server, s.Address, err = newTemporal(cfg, db, s.log); !errors.Is(err, errFatal) {
+		if server, err = s.newTemporal(cfg, db, authorizer); !errors.Is(err, errFatal) {
 			break
 		}
 	}
@@ -45,60 +47,65 @@ func (s *Server) startTemporal(ctx context.Context, cfg Config, db config.Persis
 		return err
 	}
 	s.temporal = server
-	return awaitReady(ctx, s.Address)
+	return awaitReady(ctx, s.InnerAddress)
 }
 
-func newTemporal(cfg Config, db config.Persistence, log *logger) (_ temporal.Server, frontend string, err error) {
+// newTemporal picks the server's addresses, and makes it.
+func (s *Server) newTemporal(cfg Config, db config.Persistence, authorizer []temporal.ServerOption) (_ temporal.Server, err error) {
 	defer recoverFatal(&err)
 
 	l, err := listen(cfg.Port)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	defer l.Close()
-	frontend = l.Addr().String()
+	s.Address, s.InnerAddress = l.Addr().String(), l.Addr().String()
+	ports := map[primitives.ServiceName]int{
+		primitives.FrontendService: l.Addr().(*net.TCPAddr).Port,
+		primitives.HistoryService:  freeport.MustGetFreePort(),
+		primitives.MatchingService: freeport.MustGetFreePort(),
+		primitives.WorkerService:   freeport.MustGetFreePort(),
+	}
+	ownClient := config.PublicClient{HostPort: s.Address}
+	if cfg.KeysURL != "" { // The service that runs schedules has no token, so it gets a frontend of its own.
+		port := freeport.MustGetFreePort()
+		ports[primitives.InternalFrontendService], s.InnerAddress, ownClient = port, address(port), config.PublicClient{}
+	}
 
 	// With Temporal's usual gossip, a server started after a crash would wait
 	// for its dead predecessor to leave the cluster.
 	hosts := map[primitives.ServiceName]static.Hosts{}
 	services := map[string]config.Service{}
-	for service, port := range map[primitives.ServiceName]int{
-		primitives.FrontendService: l.Addr().(*net.TCPAddr).Port,
-		primitives.HistoryService:  freeport.MustGetFreePort(),
-		primitives.MatchingService: freeport.MustGetFreePort(),
-		primitives.WorkerService:   freeport.MustGetFreePort(),
-	} {
+	for service, port := range ports {
 		hosts[service] = static.SingleLocalHost(address(port))
 		services[string(service)] = config.Service{RPC: config.RPC{BindOnIP: loopback, GRPCPort: port}}
 	}
 	if err := l.Close(); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 
-	server, err := temporal.NewServer(
-		temporal.ForServices(temporal.DefaultServices),
+	return temporal.NewServer(slices.Concat(authorizer, []temporal.ServerOption{
+		temporal.ForServices(slices.Sorted(maps.Keys(services))),
 		temporal.WithStaticHosts(hosts),
-		temporal.WithLogger(log),
-		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
-		temporal.WithChainedFrontendGrpcInterceptors(endLongPolls(log.closing)),
+		temporal.WithLogger(s.log),
+		temporal.WithChainedFrontendGrpcInterceptors(endLongPolls(s.log.closing)),
 		temporal.WithDynamicConfigClient(settings(cfg.DefaultSettings)),
 		temporal.WithConfig(&config.Config{
 			// A starved machine needs longer to start the services than Temporal allows by default.
 			Global:       config.Global{Membership: config.Membership{MaxJoinDuration: time.Minute}},
 			Services:     services,
-			PublicClient: config.PublicClient{HostPort: frontend},
+			PublicClient: ownClient,
 			Persistence:  db,
 			ClusterMetadata: &cluster.Config{
 				FailoverVersionIncrement: 10,
 				MasterClusterName:        clusterName,
 				CurrentClusterName:       clusterName,
 				ClusterInformation: map[string]cluster.ClusterInformation{
-					clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend},
+					clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: s.InnerAddress},
 				},
 			},
 		}),
-	)
-	return server, frontend, err
+	})...)
 }
 
 func settings(defaultTuning bool) dynamicconfig.StaticClient {

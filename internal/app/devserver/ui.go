@@ -13,6 +13,8 @@ import (
 	"github.com/temporalio/ui-server/v2/server/config"
 	"github.com/temporalio/ui-server/v2/server/route"
 	"github.com/temporalio/ui-server/v2/ui"
+
+	"github.com/weir/weir/internal/adapter/temporalauth"
 )
 
 func (s *Server) startUI(port int) error {
@@ -27,7 +29,11 @@ func (s *Server) startUI(port int) error {
 		return err
 	}
 	s.UIURL = "http://" + l.Addr().String()
-	s.ui = &http.Server{Handler: ownPagesOnly(router), ReadHeaderTimeout: 10 * time.Second, ErrorLog: errorLog}
+	var pages http.Handler = router
+	if s.keys != nil {
+		pages = temporalauth.AskForToken(router)
+	}
+	s.ui = &http.Server{Handler: ownPagesOnly(pages), ReadHeaderTimeout: 10 * time.Second, ErrorLog: errorLog}
 	go func() {
 		if err := s.ui.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 			s.log.to.Error("The Temporal UI stopped", "error", err)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -17,14 +16,14 @@ import (
 	"github.com/weir/weir/internal/app/serve"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/local"
-	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
 	"github.com/weir/weir/security/token"
 )
 
-// approver is the client for whoever can read the data folder, who can read every run anyway.
-var approver = authserver.Client{ID: "local-approver", Scopes: []string{token.ScopeDecide}, Clearance: security.UserIdentity}
+var approver = authserver.Client{
+	ID: local.Owner, Scopes: []string{token.ScopeDecide, "temporal:read", "temporal:write", "temporal:admin"}, Clearance: security.UserIdentity,
+}
 
 // Approver returns the tokens of the approver of the stack that runs on folder.
 func Approver(folder local.Folder, authURL string) (*token.Source, error) {
@@ -32,18 +31,11 @@ func Approver(folder local.Folder, authURL string) (*token.Source, error) {
 }
 
 func signIn(folder local.Folder, authURL, client string) (*token.Source, error) {
-	secret, err := readSecret(folder, client)
+	secret, err := folder.Secret(client)
 	if err != nil {
 		return nil, err
 	}
 	return token.NewSource(token.Credentials{AuthURL: authURL, ClientID: client, ClientSecret: secret}), nil
-}
-
-func secretFile(folder local.Folder, client string) string { return folder.Path("secrets", client) }
-
-func readSecret(folder local.Folder, client string) (string, error) {
-	data, err := text.ReadFile(secretFile(folder, client), 1<<10)
-	return strings.TrimSpace(string(data)), err
 }
 
 // peersOf returns the graphs that g calls.
@@ -98,8 +90,8 @@ func registerClients(folder local.Folder, clients []authserver.Client) error {
 		return err
 	}
 	for _, c := range clients {
-		path := secretFile(folder, c.ID)
-		secret, err := readSecret(folder, c.ID)
+		path := folder.SecretFile(c.ID)
+		secret, err := folder.Secret(c.ID)
 		if errors.Is(err, fs.ErrNotExist) {
 			if slices.ContainsFunc(known, func(k authserver.Client) bool { return k.ID == c.ID && !k.Revoked }) {
 				return fmt.Errorf("the client %s exists, but its secret is not in %s: put it there, or run weir auth revoke --client %[1]s to have a new one made", c.ID, path)

@@ -17,8 +17,10 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/weir/weir/graph"
+	"github.com/weir/weir/internal/adapter/temporalauth"
 	"github.com/weir/weir/internal/app/console"
 	"github.com/weir/weir/internal/app/devserver"
+	"github.com/weir/weir/internal/app/serve"
 	"github.com/weir/weir/internal/demo/shipped"
 	"github.com/weir/weir/internal/demo/supplier"
 	"github.com/weir/weir/internal/local"
@@ -46,6 +48,8 @@ type Config struct {
 	RepoDir string
 	// SignedApprovals makes the shipped agents accept only decisions with a grant.
 	SignedApprovals bool
+	// TemporalAuth makes the embedded Temporal server ask for a token.
+	TemporalAuth bool
 	// Retention is how long a run's content and its history in the embedded Temporal
 	// are kept after it has ended. Zero means for ever.
 	Retention time.Duration
@@ -147,15 +151,7 @@ func (s *Stack) start(ctx context.Context) error {
 	}
 	s.onClose(shop.Close)
 
-	// Making the signing key and hashing the secrets is slow, so do it while Temporal starts.
-	registered := make(chan error, 1)
-	go func() {
-		registered <- registerClients(s.config.Folder, slices.Concat(shipped.Clients, []authserver.Client{approver}, clientsOf(s.config.Graphs)))
-	}()
-	if err := errors.Join(s.connect(ctx), <-registered); err != nil {
-		return err
-	}
-	if err := s.serveAuth(ports["auth"]); err != nil {
+	if err := s.startAuthAndTemporal(ctx, ports["auth"]); err != nil {
 		return err
 	}
 	if err := s.verify(ctx); err != nil {
@@ -176,6 +172,26 @@ func (s *Stack) start(ctx context.Context) error {
 	return s.config.Folder.Announce(s.Endpoints)
 }
 
+func (s *Stack) startAuthAndTemporal(ctx context.Context, auth *serve.Server) error {
+	registered := make(chan error, 1)
+	go func() {
+		registered <- registerClients(s.config.Folder, slices.Concat(shipped.Clients, []authserver.Client{approver}, clientsOf(s.config.Graphs)))
+	}()
+	serveAuth := func() error {
+		if err := <-registered; err != nil {
+			return err
+		}
+		return s.serveAuth(auth)
+	}
+	if !s.config.TemporalAuth { // Making the signing key and hashing the secrets is slow, so Temporal starts meanwhile.
+		return errors.Join(s.connect(ctx), serveAuth())
+	}
+	if err := serveAuth(); err != nil {
+		return err
+	}
+	return s.connect(ctx)
+}
+
 func (s *Stack) join(ctx context.Context) error {
 	if err := s.config.check(); err != nil {
 		return ConfigError{err}
@@ -194,6 +210,9 @@ func (s *Stack) join(ctx context.Context) error {
 }
 
 func (c Config) check() error {
+	if c.TemporalAuth && local.Outside() {
+		return errors.New("--temporal-auth is for the embedded Temporal server: unset TEMPORAL_ADDRESS and TEMPORAL_PROFILE, or leave the flag out")
+	}
 	names := map[string]bool{}
 	for _, g := range c.Graphs {
 		if shipped.Reserved(g.Name()) {
@@ -219,16 +238,22 @@ func (s *Stack) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	server, err := devserver.Start(ctx, devserver.Config{
-		Dir: s.config.Folder.Path("temporal"), Port: temporalPort, UIPort: temporalUIPort, Logger: s.config.TemporalLogger,
-	})
+	embedded := devserver.Config{Dir: s.config.Folder.Path("temporal"), Port: temporalPort, UIPort: temporalUIPort, Logger: s.config.TemporalLogger}
+	if s.TemporalAuth = s.config.TemporalAuth; s.TemporalAuth {
+		embedded.KeysURL = s.Auth + "/.well-known/jwks.json"
+	}
+	server, err := devserver.Start(ctx, embedded)
 	if err != nil {
 		return err
 	}
 	s.onClose(server.Close)
 	s.Temporal, s.TemporalUI = server.Address, server.UIURL
 
-	temporal, err := client.DialContext(ctx, client.Options{HostPort: server.Address, Logger: log.NewStructuredLogger(s.config.TemporalLogger)})
+	options := client.Options{Logger: log.NewStructuredLogger(s.config.TemporalLogger)}
+	if err := temporalauth.FromFolder(&options, s.config.Folder, s.Endpoints); err != nil {
+		return err
+	}
+	temporal, err := client.DialContext(ctx, options)
 	if err != nil {
 		return fmt.Errorf("reach the embedded Temporal server: %w", err)
 	}

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func (c *authCommands) printToken() *cobra.Command {
+	var scopes []string
+	cmd := &cobra.Command{
+		Use: "token AUDIENCE", Args: cobra.ExactArgs(1),
+		Short: "Print a token of yours, for a graph or for temporal",
+		Example: `  weir auth token temporal --scope temporal:read
+  curl -H "Authorization: Bearer $(weir auth token booking)" ...`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			source, err := approver(true)
+			if err != nil {
+				return err
+			}
+			raw, err := source.Token(cmd.Context(), args[0], strings.Fields(strings.Join(scopes, " "))...)
+			if err != nil {
+				return err
+			}
+			return c.emit(map[string]string{"access_token": raw}, func() { c.out.line("%s", raw) })
+		},
+	}
+	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "a `SCOPE` to limit it to; repeat it for more (default: all that you have)")
+	return cmd
+}
