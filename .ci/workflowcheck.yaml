@@ -13,5 +13,6 @@ decls:
   (*github.com/weir/weir/internal/engine/interp.call).argumentNames: false
   # Its keys are sorted before they are used.
   (github.com/weir/weir/internal/engine/spec.Selector).Paths: false
-  # It joins labels, which gives the same in any order.
+  # They join labels, which gives the same in any order.
+  (github.com/weir/weir/internal/engine/wire.Scope).Label: false
   (github.com/weir/weir/internal/engine/wire.Task).ArgumentLabel: false

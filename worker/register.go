@@ -15,7 +15,6 @@ import (
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/adapter/llm"
 	"github.com/weir/weir/internal/engine/spec"
-	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/workflows"
 )
@@ -55,26 +54,12 @@ func Register(ctx context.Context, w worker.Registry, config Config, graphs ...g
 		w.RegisterWorkflowWithOptions(workflows.Notice, workflow.RegisterOptions{Name: noticeName(g.Name())})
 		deliver := func(ctx context.Context, n Notice) error { return config.deliver(ctx, env.Graph, n) }
 		w.RegisterActivityWithOptions(deliver, activity.RegisterOptions{Name: noticeName(g.Name())})
-		do := config.beating(spilling(config.notifying(config.wakingNext(observed(env, activities.New(env))))))
-		for name := range steps(env.Graph) {
-			w.RegisterActivityWithOptions(do, activity.RegisterOptions{Name: wire.ActivityName(g.Name(), name)})
+		do := failing(config.beating(spilling(config.notifying(config.wakingNext(observed(env, activities.New(env)))))))
+		if err := registerSteps(ctx, w, env, do); err != nil {
+			return fmt.Errorf("graph %s: write to the store: %w", g.Name(), err)
 		}
 	}
 	return nil
 }
 
 func (c Config) queue(g graph.Any) string { return cmp.Or(c.TaskQueue, g.Name()) }
-
-// steps returns the names under which a graph's activities appear in history.
-func steps(g *spec.Graph) map[string]bool {
-	names := map[string]bool{"": true, wire.GateStep: true, spec.QuarantineTool: true}
-	for name := range g.Tools {
-		names[name] = true
-	}
-	for _, n := range g.Nodes {
-		if n.Agent != nil {
-			names[n.Name] = true
-		}
-	}
-	return names
-}

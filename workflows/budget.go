@@ -55,23 +55,31 @@ func (d *driver) perform(ctx workflow.Context, task wire.Task, how interp.How) (
 
 // local returns nil if a few attempts have failed.
 func (d *driver) local(ctx workflow.Context, task wire.Task, how interp.How) *wire.Result {
-	b := &d.budget
-	if workflow.Await(ctx, func() bool { return b.locals < maxLocals && b.markers < maxMarkers }) != nil {
+	data, err := d.budget.runLocal(ctx, func() workflow.Future { return d.schedule(ctx, task, task, how, false) })
+	if err != nil {
 		return nil
 	}
-	var data json.RawMessage
+	return decodeResult(data)
+}
+
+// runLocal schedules a local activity once there is room for it, and waits for its result.
+func (b *budget) runLocal(ctx workflow.Context, schedule func() workflow.Future) (json.RawMessage, error) {
+	if err := workflow.Await(ctx, func() bool { return b.locals < maxLocals && b.markers < maxMarkers }); err != nil {
+		return nil, err
+	}
+	scheduled := schedule()
+	if scheduled.IsReady() && ctx.Err() == nil { // Its name is not registered. To go on would make a history that others cannot replay.
+		panic("this worker lacks a step of a newer deploy, and leaves the run to a newer one; if none is left, restart this one")
+	}
 	b.locals++
-	err := d.schedule(ctx, task, task, how, false).Get(ctx, &data)
+	data, err := resultOf(ctx, scheduled)
 	b.locals--
 	before := b.markers
 	if b.markers += markerSize + len(data); before < maxMarkers && b.markers >= maxMarkers {
 		_ = workflow.Sleep(ctx, time.Millisecond) // A timer fires only in a later workflow task.
 		b.markers = 0
 	}
-	if err != nil {
-		return nil
-	}
-	return decodeResult(data)
+	return data, err
 }
 
 func (d *driver) regular(ctx workflow.Context, task wire.Task, how interp.How) *wire.Result {

@@ -45,8 +45,8 @@ func (d *driver) Start(task wire.Task, how interp.How, done func(*wire.Result)) 
 		var r *wire.Result
 		if scheduled != nil {
 			r = d.result(ctx, scheduled, task, task, how)
-		} else {
-			r = d.perform(ctx, task, how)
+		} else if r = d.perform(ctx, task, how); r != nil {
+			d.showLabelOut(ctx, task, how, *r)
 		}
 		if r == nil {
 			_ = workflow.Sleep(ctx, time.Second) // Returns at once if the task was abandoned.
@@ -60,16 +60,24 @@ func (d *driver) Start(task wire.Task, how interp.How, done func(*wire.Result)) 
 
 // result waits for an activity, and returns nil if it was abandoned or lost.
 func (d *driver) result(ctx workflow.Context, scheduled workflow.Future, task, sent wire.Task, how interp.How) *wire.Result {
-	var data json.RawMessage
-	err := scheduled.Get(ctx, &data)
+	data, err := resultOf(ctx, scheduled)
 	if e, ok := errors.AsType[*temporal.ApplicationError](err); ok && e.Type() == notRegistered {
 		// A deploy removed the step. What that means is for the graph's general activity to say.
-		err = d.schedule(ctx, task, sent, how, false).Get(ctx, &data)
+		data, err = resultOf(ctx, d.schedule(ctx, task, sent, how, false))
 	}
 	if err != nil {
 		return nil
 	}
 	return decodeResult(data)
+}
+
+// resultOf waits for an activity's result, which for a step that failed is inside its error.
+func resultOf(ctx workflow.Context, scheduled workflow.Future) (data json.RawMessage, err error) {
+	err = scheduled.Get(ctx, &data)
+	if e, ok := errors.AsType[*temporal.ApplicationError](err); ok && e.Type() == wire.StepFailed {
+		err = e.Details(&data)
+	}
+	return data, err
 }
 
 func decodeResult(data json.RawMessage) (r *wire.Result) {
@@ -96,26 +104,29 @@ func mustDecode[T any](data json.RawMessage, into *T) {
 // schedule starts an activity: under the name of its step if named, so that a
 // history reads like the graph. Its input is sent, which is the task or refers to it.
 func (d *driver) schedule(ctx workflow.Context, task, sent wire.Task, how interp.How, named bool) workflow.Future {
-	label := task.Label.Label().Join(task.ArgumentLabel()).String()
-	name, summary := wire.ActivityName(d.graph, ""), markdown(how.Name+" · "+label)
+	name := wire.ActivityName(d.graph, "")
+	if task.Call != nil && task.Call.Undo != nil && !task.OfFirstRelease() {
+		how.Name = wire.UndoStep(how.Name)
+	}
 	if how.Local {
-		// Only names that every deploy has: a missing local activity leaves no trace to replay.
 		if task.Prepare != nil {
 			name = wire.ActivityName(d.graph, wire.GateStep)
+		} else if task.Call != nil && !task.OfFirstRelease() {
+			name = wire.ActivityName(d.graph, how.Name)
 		}
 		policy := retries()
 		if !task.OfFirstRelease() {
 			policy.MaximumAttempts = localAttempts
 		}
 		return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-			StartToCloseTimeout: how.Timeout + margin, ScheduleToCloseTimeout: forever, RetryPolicy: policy, Summary: summary,
+			StartToCloseTimeout: how.Timeout + margin, ScheduleToCloseTimeout: forever, RetryPolicy: policy, Summary: summary(task, how, false),
 		}), name, sent)
 	}
 	options := workflow.ActivityOptions{
-		StartToCloseTimeout: how.Timeout + margin, HeartbeatTimeout: heartbeatTimeout, RetryPolicy: retries(), Summary: summary,
+		StartToCloseTimeout: how.Timeout + margin, HeartbeatTimeout: heartbeatTimeout, RetryPolicy: retries(), Summary: summary(task, how, named),
 	}
 	if named {
-		name, options.Summary, options.RetryPolicy = wire.ActivityName(d.graph, how.Name), label, retries(notRegistered)
+		name, options.RetryPolicy = wire.ActivityName(d.graph, how.Name), retries(notRegistered)
 	}
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), name, sent)
 }

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/weir/weir/internal/engine/spec"
 )
@@ -11,7 +13,15 @@ func (s *Store) Publish(ctx context.Context, g *spec.Graph, queue string) error 
 	return s.write(ctx, func(b *batch) {
 		b.exec(`INSERT INTO weir_graphs (name, queue, doc) VALUES ($1, $2, $3)
 			ON CONFLICT (name) DO UPDATE SET queue = excluded.queue, doc = excluded.doc`, g.Name, queue, b.doc(g))
+		for _, tool := range slices.Sorted(maps.Keys(g.Tools)) { // In one order, so that two workers cannot deadlock.
+			b.exec(`INSERT INTO weir_tools (graph, name) VALUES ($1, $2) ON CONFLICT DO NOTHING`, g.Name, tool)
+		}
 	})
+}
+
+// ToolsEverPublished returns the names of the tools that any version of a graph has had.
+func (s *Store) ToolsEverPublished(ctx context.Context, graph string) ([]string, error) {
+	return s.names(ctx, `SELECT name, '{}' FROM weir_tools WHERE graph = $1`, graph)
 }
 
 // Graph returns a published graph, which has no code, and its task queue.
@@ -28,7 +38,11 @@ func (s *Store) Queue(ctx context.Context, name string) (string, error) {
 
 // Graphs returns the names of the published graphs, sorted.
 func (s *Store) Graphs(ctx context.Context) ([]string, error) {
-	rows, err := list[struct{}](ctx, s, `SELECT name, '{}' FROM weir_graphs ORDER BY name`)
+	return s.names(ctx, `SELECT name, '{}' FROM weir_graphs ORDER BY name`)
+}
+
+func (s *Store) names(ctx context.Context, query string, args ...any) ([]string, error) {
+	rows, err := list[struct{}](ctx, s, query, args...)
 	names := make([]string, len(rows))
 	for i, row := range rows {
 		names[i] = row.Key

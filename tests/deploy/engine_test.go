@@ -38,15 +38,17 @@ type engine struct {
 	// answered is called when a service has answered a process, which has yet to hear it.
 	answered func(from *process, service string, r *http.Request)
 
-	volumes, pgBin, postgres, temporal string
+	// addresses says where the file's addresses are, but for those of Weir's HTTP services.
+	addresses map[string]string
+	// namespace replaces the file's, which the rig's server has already.
+	namespace string
+
+	volumes, pgBin string
 
 	mu      sync.Mutex
 	running map[string][]*process
 	turn    int
 }
-
-// namespace replaces the file's, which the rig's server has already.
-const namespace = "compose"
 
 func newEngine(t *testing.T) *engine {
 	need.Program(t, "temporal")
@@ -54,8 +56,9 @@ func newEngine(t *testing.T) *engine {
 	if debian := must(filepath.Glob("/usr/lib/postgresql/*/bin/initdb")); len(debian) > 0 {
 		initdb = debian[len(debian)-1]
 	}
-	e := &engine{T: t, services: readCompose(), pgBin: filepath.Dir(need.Program(t, initdb)), volumes: t.TempDir(), postgres: freeAddress(), running: map[string][]*process{}}
-	_, e.temporal = testenv.Temporal(t)
+	e := &engine{T: t, services: readCompose(), pgBin: filepath.Dir(need.Program(t, initdb)), volumes: t.TempDir(), namespace: "compose", running: map[string][]*process{}}
+	_, temporal := testenv.Temporal(t)
+	e.addresses = map[string]string{"postgres:5432": freeAddress(), "temporal:7233": temporal}
 	return e
 }
 
@@ -73,16 +76,19 @@ func (e *engine) up(name string) {
 	case name == "postgres":
 		e.startPostgres(c)
 	case name == "temporal" || name == "temporal-schema" || name == "temporal-ui":
+	case name == "temporal-proxy":
+		all = append(all, e.exec(name, nil, c.Command...))
+		all[0].url()
 	case c.Healthcheck.Test == nil:
 		e.exec(name, nil, c.Command...).output()
 	default:
 		for range max(1, e.replicas[name]) {
 			all = append(all, e.exec(name, nil, c.Command...))
 		}
-	}
-	for _, p := range all {
-		path, ok := strings.CutPrefix(c.Healthcheck.Test[len(c.Healthcheck.Test)-1], "http://127.0.0.1:8080")
-		eventually(e.T, name+" to be healthy", func() bool { return ok && send(p.url(), "GET "+path, "", "").code == http.StatusOK })
+		for _, p := range all {
+			path, ok := strings.CutPrefix(c.Healthcheck.Test[len(c.Healthcheck.Test)-1], "http://127.0.0.1:8080")
+			eventually(e.T, name+" to be healthy", func() bool { return ok && send(p.url(), "GET "+path, "", "").code == http.StatusOK })
+		}
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -125,18 +131,18 @@ func (e *engine) exec(name string, env []string, argv ...string) *process {
 		if strings.HasPrefix(word, "/") {
 			return root + word
 		}
+		if word == "0.0.0.0:7233" {
+			return e.addresses[name+":7233"]
+		}
 		return hostPort.ReplaceAllStringFunc(strings.ReplaceAll(word, "0.0.0.0:8080", "127.0.0.1:0"), func(address string) string {
 			host, _, _ := strings.Cut(address, ":")
 			target, known := e.services[host]
 			if known && c.NetworkMode != "none" && !slices.ContainsFunc(c.Networks, func(n string) bool { return slices.Contains(target.Networks, n) }) {
 				e.Errorf("%s shares no network with %s", name, host)
 			}
-			switch address {
-			case "postgres:5432":
-				return e.postgres
-			case "temporal:7233":
-				return e.temporal
-			case host + ":8080":
+			if actual, ok := e.addresses[address]; ok {
+				return actual
+			} else if address == host+":8080" {
 				return e.proxy(from, host)
 			}
 			if host != "localhost" {
@@ -148,7 +154,7 @@ func (e *engine) exec(name string, env []string, argv ...string) *process {
 	settings := []string{"WEIR_DATA_DIR=" + root + "/data"}
 	for setting, value := range c.Environment {
 		if setting == "TEMPORAL_NAMESPACE" {
-			value = new(namespace)
+			value = new(e.namespace)
 		}
 		if value != nil {
 			settings = append(settings, setting+"="+translate(*value))
@@ -213,7 +219,7 @@ func (e *engine) startPostgres(c container) {
 		return cmd
 	}
 	launch(e.T, tool("initdb", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync")).output()
-	host, port, _ := net.SplitHostPort(e.postgres)
+	host, port, _ := net.SplitHostPort(e.addresses["postgres:5432"])
 	server := launch(e.T, tool(c.Command[0], append(c.Command[1:], "-h", host, "-p", port, "-k", "", "-c", "fsync=off")...))
 	e.Cleanup(func() { _ = server.cmd.Process.Signal(syscall.SIGINT); <-server.done })
 	server.awaitLog("ready to accept connections")

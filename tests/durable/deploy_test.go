@@ -99,6 +99,15 @@ func TestADeployWhileARunWaits(t *testing.T) {
 		equal(t, "effects", w.String(), "price(0) pay(1) ship(0)")
 	})
 
+	test("a fast tool that has run is removed", func(t *testing.T, w *world, _ options) {
+		pay := w.step("pay", "input.n", nil, asks)
+		run, deploy := waiting(t, options{w.step("look", "input.n", nil, graph.Fast()), pay, graph.Edge("look", "pay")})
+		deploy(pay)
+		run.decide(true)
+		run.want(wire.Completed)
+		equal(t, "effects", w.String(), "look(0) pay(0)")
+	})
+
 	test("a person stands in for all that was removed", func(t *testing.T, w *world, before options) {
 		run, deploy := waiting(t, before)
 		deploy(w.step("price", "input.n", nil))

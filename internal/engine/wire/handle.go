@@ -78,3 +78,11 @@ type Scope struct {
 	List string `json:"list,omitempty"`
 	Item int    `json:"item,omitempty"`
 }
+
+// Label returns the combined label of its values.
+func (s Scope) Label() (l security.Label) {
+	for _, v := range s.Values {
+		l = l.Join(v.Label())
+	}
+	return l
+}
