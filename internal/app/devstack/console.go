@@ -19,7 +19,7 @@ func (s *Stack) serveConsole(p *serve.Server) (err error) {
 // SignInLink returns a link that signs the local approver in to the console,
 // once. It is for a stack from [Start].
 func (s *Stack) SignInLink() (string, error) {
-	secret, err := readSecret(s.config.Folder, approver.ID)
+	secret, err := s.config.Folder.Secret(approver.ID)
 	if err != nil {
 		return "", err
 	}
