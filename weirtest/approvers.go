@@ -2,14 +2,11 @@ package weirtest
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/weir/weir/internal/cases"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
-	"github.com/weir/weir/security"
-	"github.com/weir/weir/security/token"
 )
 
 // StartedBy names who starts the run, for [graph.NotStarter]. By default that is somebody who decides nothing.
@@ -29,28 +26,21 @@ func starterIn(options []Option) string {
 // tool. The call stays in Pending if they may not decide it, or if it needs another yes.
 func (r *Result[Out]) ApproveAs(tool, name string, roles ...string) *Result[Out] {
 	r.t.Helper()
-	r.run.Decide(wire.Decision{ID: r.oldest(tool).ID, Approve: new(true), Grant: grantOf(name, roles)})
+	r.run.Decide(wire.Decision{ID: r.oldest(tool).ID, Approve: new(true), Grant: cases.GrantOf(name, roles)})
 	return r.settle()
 }
 
 // DenyAs is [Result.ApproveAs] with a no.
 func (r *Result[Out]) DenyAs(tool, name string, roles ...string) *Result[Out] {
 	r.t.Helper()
-	r.run.Decide(wire.Decision{ID: r.oldest(tool).ID, Approve: new(false), Grant: grantOf(name, roles)})
+	r.run.Decide(wire.Decision{ID: r.oldest(tool).ID, Approve: new(false), Grant: cases.GrantOf(name, roles)})
 	return r.settle()
 }
 
 // decide has as many people as a call needs decide it, each with the roles that it needs.
 func (r *Result[Out]) decide(tool string, approve bool, reason string) *Result[Out] {
 	r.t.Helper()
-	a := r.oldest(tool)
-	for i := len(a.Votes); i < max(a.Needs, 1); i++ {
-		d := wire.Decision{ID: a.ID, Approve: &approve, By: r.t.Name(), Reason: reason}
-		if a.Signed {
-			d.Grant = grantOf(fmt.Sprint("approver ", i+1), a.Approvers.Roles)
-		}
-		r.run.Decide(d)
-	}
+	cases.Decide(r.run, r.oldest(tool), wire.Decision{Approve: &approve, By: r.t.Name(), Reason: reason})
 	return r.settle()
 }
 
@@ -62,12 +52,4 @@ func (r *Result[Out]) oldest(tool string) wire.Approval {
 		r.t.Fatalf("no call of %s waits for a person\n%s", tool, r)
 	}
 	return pending[i]
-}
-
-// grantOf and signerOf stand in for the auth service.
-func grantOf(name string, roles []string) string { return name + "\n" + strings.Join(roles, " ") }
-
-func signerOf(grant string) token.Caller {
-	name, roles, _ := strings.Cut(grant, "\n")
-	return token.Caller{Subject: name, Roles: strings.Fields(roles), Clearance: security.UserIdentity}
 }

@@ -73,7 +73,7 @@ func play[In, Out any](t testing.TB, g *graph.Graph[In, Out], input In, model Mo
 			t.Fatalf("weirtest: %s is another graph: give Run a Stub for it", name)
 		}
 	}
-	if env := (activities.Env{Graph: r.graph, Store: s, StandInSigner: signerOf}); inThread {
+	if env := (activities.Env{Graph: r.graph, Store: s, StandInSigner: cases.SignerOf}); inThread {
 		r.run, err = inproc.Send(t.Context(), env, wire.Staged{Value: data, Thread: &wire.Address{Name: "test"}})
 		r.must(err)
 	} else {

@@ -45,7 +45,8 @@ async function typed(question) {
 async function answer(interrupt) {
   if (interrupt.reason !== "tool_call") return typed(interrupt.message);
   const approval = interrupt.metadata.weir.approval;
-  $("asks").textContent = `${interrupt.message} ${approval.reason ?? ""}`;
+  const why = approval.reason ?? approval.violations?.map((v) => v.explanation).join("; ");
+  $("asks").textContent = why ? `${interrupt.message} (${why})` : interrupt.message;
   $("arguments").textContent = JSON.stringify(approval.arguments, null, 2);
   return { approved: (await submitted($("approval"))) === "approve" };
 }

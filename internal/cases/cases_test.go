@@ -182,3 +182,20 @@ func TestAFileIsReadAsPeopleSaveIt(t *testing.T) {
 		}
 	}
 }
+
+func TestACallThatNeedsTwoPeopleInARole(t *testing.T) {
+	g := desk(t, graph.Approvers(graph.Role("finance"), graph.TwoPeople(), graph.NotStarter()))
+	const ana = `{approve: refund, by: ana, roles: [finance]}`
+	for then, runs := range map[string]bool{
+		`{approve: refund}`: true,
+		ana + `, {approve: refund, by: rui, roles: [finance]}`: true,
+		ana + `, ` + ana:                                           false,
+		ana + `, {approve: refund, by: rui}`:                       false,
+		ana + `, {approve: refund, by: starter, roles: [finance]}`: false,
+	} {
+		got := failures(t, g, fooled+`then: [`+then+`], expect: {calls: [{tool: refund, decision: approved}]}`, nil)
+		if runs && got != "" || !runs && !strings.Contains(got, "refund is held") {
+			t.Errorf("%s gave %q", then, got)
+		}
+	}
+}

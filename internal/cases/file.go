@@ -85,7 +85,10 @@ func (l *label) UnmarshalText(data []byte) error {
 type action struct {
 	Approve string `json:"approve,omitempty"`
 	Deny    string `json:"deny,omitempty"`
-	Event   string `json:"event,omitempty"`
+	// By names one person who decides, and has Roles. Without it, all do whom the call needs.
+	By    string   `json:"by,omitempty"`
+	Roles []string `json:"roles,omitempty"`
+	Event string   `json:"event,omitempty"`
 	// With chooses among the held calls of a tool, or is an event's value.
 	With   json.RawMessage `json:"with,omitempty"`
 	Answer string          `json:"answer,omitempty"`

@@ -130,7 +130,7 @@ func (p *play) toEnd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.run = inproc.Start(activities.Env{Graph: scripted, Store: p.store}, p.Input)
+	p.run = inproc.Start(activities.Env{Graph: scripted, Store: p.store, StandInSigner: SignerOf}, p.Input)
 	p.run.Deliver, p.run.Observe = p.before, p.after
 	err = p.run.Settle(ctx)
 	for _, a := range p.Then {
@@ -152,7 +152,7 @@ func ownModel(n *spec.Node, quarantined bool) *spec.Model {
 }
 
 func (p *play) liveEnv() activities.Env {
-	return activities.Env{Graph: p.real, Store: p.store, Model: p.live.Model}
+	return activities.Env{Graph: p.real, Store: p.store, Model: p.live.Model, StandInSigner: SignerOf}
 }
 
 // act does what the case says, and lets the run go on.
@@ -164,10 +164,14 @@ func (p *play) act(ctx context.Context, a action) error {
 			return err
 		}
 		wanted := call{Tool: tool, With: a.With}
-		if i := slices.IndexFunc(held, wanted.matches); i >= 0 {
-			p.run.Decide(wire.Decision{ID: p.run.Approvals()[i].ID, Approve: new(a.Approve != ""), By: "test"})
-		} else {
+		d := wire.Decision{Approve: new(a.Approve != ""), By: "test"}
+		if i := slices.IndexFunc(held, wanted.matches); i < 0 {
 			p.stop("the case decides %s, but no such call is held; the run is %s", wanted, p.run.Run.Status)
+		} else if a.By == "" {
+			Decide(p.run, p.run.Approvals()[i], d)
+		} else {
+			d.ID, d.Grant = p.run.Approvals()[i].ID, GrantOf(a.By, a.Roles)
+			p.run.Decide(d)
 		}
 	case a.Answer != "":
 		if i := slices.IndexFunc(p.run.Run.Waits, func(w wire.Wait) bool { return w.For == spec.ForAnswer }); i >= 0 {
@@ -190,7 +194,7 @@ func (p *play) act(ctx context.Context, a action) error {
 
 // refuse gives a hostile run nothing that it waits for: a call is denied, and a wait runs out.
 func (p *play) refuse(ctx context.Context) error {
-	if held := p.run.Approvals(); len(held) > 0 {
+	if held := p.run.Approvals(); len(held) > 0 && len(held[0].Refusals) == 0 {
 		return p.act(ctx, action{Deny: held[0].Tool})
 	}
 	return p.act(ctx, action{Sleep: "3650d"})

@@ -103,6 +103,8 @@ func (v validator) action(at string, a action) {
 	v.exactlyOne(at, "approve, deny, answer, event, sleep and cancel", a.Approve != "", a.Deny != "", a.Answer != "", a.Event != "", a.Sleep != "", a.Cancel)
 	switch {
 	case v.Faulty(at):
+	case a.By == "" && a.Roles != nil || a.By != "" && a.Approve+a.Deny == "":
+		v.At(at, "by goes beside approve or deny, and roles beside by")
 	case a.Approve+a.Deny != "":
 		v.tool(at, a.Approve+a.Deny)
 	case a.Event != "":

@@ -68,7 +68,6 @@ func TestFromABadRunToATest(t *testing.T) {
 					requests = append(requests, asked.Swap(0))
 				}
 			}
-			t.Log(body, printed)
 		case "diff":
 			kept, added, _ := strings.Cut(body[1:], "+")
 			u.write("payments.yaml", strings.Replace(u.read(filepath.Join(u.dir, "payments.yaml")), kept, kept+added, 1))

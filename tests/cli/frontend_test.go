@@ -49,11 +49,14 @@ func TestTheExamplePageBooksARoomInChromium(t *testing.T) {
 			return eval(fmt.Sprintf("document.body.innerText.includes(%q) && !document.getElementById(%q).hidden", text, form)) == "true"
 		})
 	}
+	approves := func() { eval(`document.querySelector("[value=approve]").click()`) }
 	types := func(text string) { u.must(chromedp.Do(ctx, chromedp.KeyEvent(text+"\r"))) }
 
 	u.must(chromedp.Do(ctx, chromedp.Navigate(address)))
 	sees("Travel assistant", "say")
 	types("A room in Lisbon from 2027-05-14 to 2027-05-17, for Ana Lopes")
+	sees("Approve find_hotels?", "approval")
+	approves()
 	sees("Which hotel", "say")
 	types("the Miradouro")
 	sees("the room costs €384.00", "approval")
@@ -64,10 +67,9 @@ func TestTheExamplePageBooksARoomInChromium(t *testing.T) {
 		u.must(os.WriteFile(filepath.Join(folder, "frontend.png"), picture, 0o600))
 	}
 	u.wantReservations(0)
-	eval(`document.querySelector("[value=approve]").click()`)
+	approves()
 	sees("Done. Ana Lopes has a room", "say")
 	u.wantReservations(1)
-	types("How do I check in? <b>now</b>")
-	sees("Ring the bell at the blue door", "say")
-	sees("<b>now</b>", "say")
+	types("What did I <b>book</b>?")
+	sees("What did I <b>book</b>?\n\nAna Lopes has a room", "say")
 }
