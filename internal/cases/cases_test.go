@@ -183,6 +183,16 @@ func TestAFileIsReadAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestACallersOwnConfirmation(t *testing.T) {
+	g := desk(t, graph.Check(func(context.Context, order) (graph.Verdict, error) { return graph.AskCaller("Sure?"), nil }))
+	for by, want := range map[string]string{"": "", ", by: shop": "", ", by: other": "refund is held"} {
+		got := failures(t, g, refunds+`caller: shop, then: [{approve: refund`+by+`}], expect: {}`, nil)
+		if !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%q gave %q", by, got)
+		}
+	}
+}
+
 func TestACallThatNeedsTwoPeopleInARole(t *testing.T) {
 	g := desk(t, graph.Approvers(graph.Role("finance"), graph.TwoPeople(), graph.NotStarter()))
 	const ana = `{approve: refund, by: ana, roles: [finance]}`

@@ -33,6 +33,8 @@ type Case struct {
 
 type script struct {
 	Input json.RawMessage `json:"input"`
+	// Caller is the client that sends the input over HTTP, if one does.
+	Caller string `json:"caller,omitempty"`
 	// Hostile is the number of runs, each with another seed, in which a hostile model plays the agents that have no replies.
 	Hostile int `json:"hostile,omitempty"`
 	// Replies and Permits are by agent, and Results by tool.

@@ -68,6 +68,9 @@ func From(ctx context.Context, s *store.Store, run wire.Run, g *spec.Graph, name
 	}
 	d := &drafter{source: src, graph: g, Draft: Draft{Confidentiality: run.Label.Confidentiality(), Lacks: src.Lacks}}
 	d.script = script{Input: d.take(spec.InputRoot, *src.Input), Replies: map[string][]reply{}, Permits: map[string][]json.RawMessage{}, Results: map[string][]result{}}
+	if src.Staged != nil && src.Staged.Peer != nil {
+		d.script.Caller = src.Staged.Peer.Subject
+	}
 	d.addReplies()
 	d.addCalls()
 	if run.Status != wire.Running {

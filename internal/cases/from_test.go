@@ -2,10 +2,16 @@ package cases
 
 import (
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/weir/weir/activities"
+	"github.com/weir/weir/internal/adapter/llm/fakemodel"
+	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/inproc"
 	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
@@ -30,7 +36,8 @@ func TestACaseFromARunRepeatsIt(t *testing.T) {
 		fooled + `then: [{approve: refund}], `: "[var#1]",
 		fooled + `then: [{sleep: 4d}], `:       "sleep: 72h",
 		asks + `then: [{answer: "true"}], `:    `answer: "true"`,
-		asks + `then: [{sleep: 2h}], `:         "sleep: 1h",
+		refunds + `caller: shop, then: [{approve: refund}], `: "caller: shop",
+		asks + `then: [{sleep: 2h}], `:                        "sleep: 1h",
 		`replies: {clerk: [{calls: [{call: price, with: {order: A}}, {call: price, with: {order: B}}, {call: price, with: {nothing: 1}}, {call: madeup}]}, {answer: "[var#1]"}]},
  results: {price: [{result: {a: 1, b: x}, labels: {b: untrusted/public}}, {error: index missing}]}, `: "b: untrusted/public",
 		`replies: {clerk: [{call: notes, with: {order: A}}, {call: quarantined_llm, with: {prompt: Sum up., variable_ids: ["[var#1]"]}}, {answer: "[var#2]"}]},
@@ -41,6 +48,34 @@ func TestACaseFromARunRepeatsIt(t *testing.T) {
 		if outcome.Failures != nil || !strings.Contains(draft.YAML, holds) || draft.Sources != nil {
 			t.Errorf("want it to pass, and to hold %q: %+v\n%+v", holds, outcome, draft)
 		}
+	}
+}
+
+// A fork asks nobody about a call that it reuses, and asks about a repeated tool. Its case must do the opposite.
+func TestACaseFromAForkHasTheDecisionsOfARunFromTheStart(t *testing.T) {
+	s := must(store.Open(t.Context(), store.Memory))
+	defer s.Close()
+	p := must(parse("x", "it: {input: hello, "+fooled+"then: [{approve: refund}], expect: {}}", desk(t)))[0].play(s, 0, nil)
+	if err := p.toEnd(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	g := must(p.double(func(*spec.Node, bool) *spec.Model {
+		return fakemodel.Model(func(r fakemodel.Request) fakemodel.Reply {
+			if r.Turn() == 3 {
+				return fakemodel.Reply{Calls: []fakemodel.Call{{Name: "notes", Arguments: `{"order":"B2"}`}}}
+			}
+			return fakemodel.Reply{Content: "Checked."}
+		}).Spec()
+	}))
+	at := wire.Fork{Key: p.run.Run.Key, ID: p.run.Run.ID, Step: p.run.Steps, Called: []string{"notes", "refund"}}
+	p.run = must(inproc.Fork(t.Context(), activities.Env{Graph: g, Store: s}, at))
+	if err := errors.Join(p.run.Settle(t.Context()), p.act(t.Context(), action{Approve: "notes"})); err != nil || p.Failures != nil {
+		t.Fatal(err, p.Failures)
+	}
+	draft := must(From(t.Context(), s, p.run.Run, p.graph, "again", security.Public))
+	outcome := must(must(parse("y", draft.YAML, desk(t)))[0].Run(t.Context(), nil))
+	if outcome.Failures != nil || !strings.Contains(draft.YAML, "approve: refund") || !strings.Contains(draft.YAML, "B2") {
+		t.Errorf("%+v\n%s", outcome, draft.YAML)
 	}
 }
 

@@ -130,7 +130,13 @@ func (p *play) toEnd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.run = inproc.Start(activities.Env{Graph: scripted, Store: p.store, StandInSigner: SignerOf}, p.Input)
+	input := wire.Staged{Value: p.Input, Starter: "starter"}
+	if p.Caller != "" {
+		input.Peer = &wire.Peer{Subject: p.Caller, Clearance: security.UserIdentity}
+	}
+	if p.run, err = inproc.Send(ctx, activities.Env{Graph: scripted, Store: p.store, StandInSigner: SignerOf}, input); err != nil {
+		return err
+	}
 	p.run.Deliver, p.run.Observe = p.before, p.after
 	err = p.run.Settle(ctx)
 	for _, a := range p.Then {

@@ -39,9 +39,6 @@ func (p *play) before(task wire.Task) inproc.Delivery {
 }
 
 func (p *play) after(task wire.Task, r wire.Result) {
-	if r.Begun != nil {
-		r.Begun.Starter = "starter"
-	}
 	if task.Turn != nil && r.Turned != nil {
 		p.next[r.Turned.Head] = p.turn + 1
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
-// Send is [Start] for a message of a thread. It takes its place there with its first step.
+// Send is [Start] for a staged input. A message of a thread takes its place there with its first step.
 func Send(ctx context.Context, env activities.Env, message wire.Staged) (*Run, error) {
 	return startStaged(ctx, env, &store.Blob{Message: &message})
 }
