@@ -33,7 +33,7 @@ type order struct {
 }
 
 // a2aWorld has graphs of its own. twice asks two questions, and then has an agent repeat the
-// answers; order gives back its number, and fails for zero; pay is held for approval.
+// answers; order gives back its number, and fails for zero; pay asks its caller about tea, and an approver about all else.
 func a2aWorld(t *testing.T) *world {
 	w := newWorld(t)
 	model := fakemodel.Model(func(fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Content: "Both are noted."} })
@@ -43,7 +43,13 @@ func a2aWorld(t *testing.T) *world {
 		}
 		return o, nil
 	}, graph.AcceptsUntrusted(), graph.Cap(security.Private))
-	transfer := graph.Tool("transfer", "", func(_ context.Context, n note) (string, error) { return "paid " + n.Text, nil })
+	transfer := graph.Tool("transfer", "", func(_ context.Context, n note) (string, error) { return "paid " + n.Text, nil },
+		graph.Check(func(_ context.Context, n note) (graph.Verdict, error) {
+			if n.Text == "tea" {
+				return graph.AskCaller("Is this your order?"), nil
+			}
+			return graph.Ask("it is money"), nil
+		}), graph.AcceptsUntrusted())
 	ask := graph.AskUser(0)
 	graphs := []graph.Any{
 		must(graph.New[note, string]("twice", graph.Input(security.Untrusted), graph.Description("Asks twice."),
@@ -328,6 +334,8 @@ var specification = map[string]func(*testing.T, *world){
 		if got := outline(rest()); got[0] != "task TASK_STATE_AUTH_REQUIRED" || !slices.Contains(got, "last=true paid rent") {
 			t.Errorf("the stream is %q", got)
 		}
+		order := wantState(t, c.rpc("SendMessage", userSays("3", "tea")), a2a.TaskStateInputRequired, "Is this your order?")
+		wantState(t, c.rpc("SendMessage", userSays("4", "approve "+idIn(order), toTask(order))), a2a.TaskStateCompleted, "paid tea")
 		for verb, state := range map[string]a2a.TaskState{"approve ": a2a.TaskStateCompleted, "deny ": a2a.TaskStateFailed} {
 			own := wantState(t, approver.rpc("SendMessage", userSays(verb, "rent")), a2a.TaskStateInputRequired, `"arguments":{"text":"rent"}`)
 			wantError(t, approver.rpc("SendMessage", userSays("2", "yes", toTask(own))), -32602, "approve ID")
