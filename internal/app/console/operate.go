@@ -7,15 +7,15 @@ import (
 	"net/http"
 
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/starter"
 )
 
-// resumeScope is the one that resumes runs over HTTP too.
-const resumeScope = "agent:resume"
-
 // operates reports whether the visitor may resume and cancel a run with the given label.
-func (v *visit) operates(l security.Label) bool { return v.Who.HasScope(resumeScope) && v.cleared(l) }
+func (v *visit) operates(l security.Label) bool {
+	return v.Who.HasScope(gateway.ResumeScope) && v.cleared(l)
+}
 
 // operate resumes one stalled step of a run, or cancels the run.
 func (c *Console) operate(v *visit) error {
@@ -25,7 +25,7 @@ func (c *Console) operate(v *visit) error {
 		return err
 	} else if !v.operates(run.Label) {
 		return refusal{http.StatusForbidden, "Nothing was changed", fmt.Sprintf(
-			"To resume or cancel this run, you need the scope %s and clearance for %s data.", resumeScope, run.Label.Confidentiality())}
+			"To resume or cancel this run, you need the scope %s and clearance for %s data.", gateway.ResumeScope, run.Label.Confidentiality())}
 	}
 	switch stall := v.r.PostFormValue("stall"); {
 	case d.Button == "cancel":
