@@ -139,6 +139,8 @@ type Ref struct{ Run, Row string }
 // refsPerQuery is small, since SQLite's driver takes quadratic time to bind arguments.
 const refsPerQuery = 50
 
+var decodeValue = memoized[struct{ Value *security.Value }]()
+
 // Values returns the values in many rows at once. Those that have been erased are left out.
 func (s *Store) Values(ctx context.Context, refs []Ref) (map[Ref]security.Value, error) {
 	values := make(map[Ref]security.Value, len(refs))
@@ -149,7 +151,7 @@ func (s *Store) Values(ctx context.Context, refs []Ref) (map[Ref]security.Value,
 			c.write(comma+`(?, ?)`, ref.Run, ref.Row)
 			byName[ref.Run+" "+ref.Row], comma = ref, ", "
 		}
-		rows, err := list[struct{ Value *security.Value }](ctx, s, `SELECT run || ' ' || id, doc FROM (VALUES `+c.sql+`) wanted
+		rows, err := listWith(ctx, s, decodeValue, `SELECT run || ' ' || id, doc FROM (VALUES `+c.sql+`) wanted
 			JOIN weir_blobs ON run = wanted.column1 AND id = wanted.column2`, c.args...)
 		if err != nil {
 			return nil, err

@@ -114,6 +114,8 @@ func (q ApprovalQuery) where() (c clauses) {
 	return c
 }
 
+var decodeApproval = memoized[wire.Approval]()
+
 // Approvals lists pending approvals, oldest first, or decided ones, the latest decision first.
 func (s *Store) Approvals(ctx context.Context, q ApprovalQuery) ([]Keyed[wire.Approval], error) {
 	c, order := q.where(), `asked, id`
@@ -121,7 +123,7 @@ func (s *Store) Approvals(ctx context.Context, q ApprovalQuery) ([]Keyed[wire.Ap
 		order = `decided DESC, id DESC`
 	}
 	c.page(order, q.Page)
-	return list[wire.Approval](ctx, s, `SELECT run, doc `+c.sql, c.args...)
+	return listWith(ctx, s, decodeApproval, `SELECT run, doc `+c.sql, c.args...)
 }
 
 // CountApprovals counts the approvals on all pages of a query.

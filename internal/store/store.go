@@ -198,6 +198,10 @@ type Keyed[T any] struct {
 
 // list runs a query whose columns are a key and a doc.
 func list[T any](ctx context.Context, s *Store, query string, args ...any) ([]Keyed[T], error) {
+	return listWith(ctx, s, decode[T], query, args...)
+}
+
+func listWith[T any](ctx context.Context, s *Store, decode func([]byte) (T, error), query string, args ...any) ([]Keyed[T], error) {
 	rows, err := s.db.QueryContext(ctx, query, asText(args)...)
 	if err != nil {
 		return nil, err
@@ -210,7 +214,7 @@ func list[T any](ctx context.Context, s *Store, query string, args ...any) ([]Ke
 		if err := rows.Scan(&row.Key, &doc); err != nil {
 			return nil, err
 		}
-		if err := json.Unmarshal(doc, &row.Doc); err != nil {
+		if row.Doc, err = decode(doc); err != nil {
 			return nil, fmt.Errorf("a row of run %s is damaged: %w", row.Key, err)
 		}
 		all = append(all, row)

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -98,6 +99,10 @@ func TestHostileTextStaysText(t *testing.T) {
 	wantNone(t, "the approval", b.see(fmt.Sprintf("%d more characters are not shown", omitted)), "THE END")
 	check("the approval", 2)
 	b.fits("hostile approval")
+	b.do(chromedp.Navigate(w.url + "/?q=" + url.QueryEscape(script)))
+	wantAll(t, "the search", b.see("1 found"), script[:40])
+	check("the row, which cuts it short,", 0)
+	b.follow("a.open")
 	b.click("Show everything")
 	wantNone(t, "the whole approval", b.see("THE END"), "not shown")
 
@@ -109,5 +114,9 @@ func TestHostileTextStaysText(t *testing.T) {
 	w.wantEnd(a.Run, starter.Completed)
 	b.do(chromedp.Navigate(w.url + "/runs/" + a.Run))
 	b.see("Audit log")
-	check("the run", 2)
+	check("the run", 3)
+	for path, times := range map[string]int{"/decisions": 2, "/review?id=" + a.ID: 3} {
+		b.do(chromedp.Navigate(w.url + path))
+		check(path, times)
+	}
 }

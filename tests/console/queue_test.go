@@ -104,7 +104,7 @@ func TestWorkingAQueueOf26(t *testing.T) {
 	b.subtest("several are shown, decided and recorded", func(t *testing.T, b browser) {
 		b.open(w.url + "/?q=okafor")
 		b.tick("#all")
-		b.want(`document.getElementById("review").innerText`, "Review 5 together")
+		b.want(`document.getElementById("review").innerText`, "Review 5")
 		b.follow("#review")
 		b.want(`[...document.querySelectorAll(".arguments")].map(e => e.querySelector(".value").innerText)`, "João Okafor,Marta Okafor,Ingrid Okafor,Tomás Okafor,Amara Okafor")
 		b.wantInView("#approve", "#deny")

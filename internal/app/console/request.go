@@ -13,6 +13,8 @@ import (
 // A request is what a run was asked to do, as far as the visitor may read it.
 type request struct {
 	Fields []argument
+	// Brief is the same in one line.
+	Brief []fact
 	// Absent says that it has been erased, or was never accepted, or came before Weir kept it.
 	Absent bool
 }
@@ -22,6 +24,7 @@ func (c *Console) request(v *visit, key string, whole bool) (r request, err erro
 	if errors.Is(err, store.ErrNotFound) {
 		return request{Absent: true}, nil
 	}
+	r.Brief = telling(v.facts("", input), nil)
 	input = security.Withhold(input, v.Who.Clearance)
 	fields, isObject := input.Fields()
 	if !isObject {

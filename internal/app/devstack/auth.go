@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/graph"
 	"github.com/weir/weir/internal/app/serve"
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/local"
 	"github.com/weir/weir/security"
 	"github.com/weir/weir/security/authserver"
@@ -22,7 +23,7 @@ import (
 )
 
 var approver = authserver.Client{
-	ID: local.Owner, Scopes: []string{token.ScopeDecide, "temporal:read", "temporal:write", "temporal:admin"}, Clearance: security.UserIdentity,
+	ID: local.Owner, Scopes: []string{token.ScopeDecide, gateway.ResumeScope, "temporal:read", "temporal:write", "temporal:admin"}, Clearance: security.UserIdentity,
 }
 
 // Approver returns the tokens of the approver of the stack that runs on folder.
