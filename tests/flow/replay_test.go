@@ -22,7 +22,7 @@ func TestMemoryReplays(t *testing.T) {
 				if len(want.Steps) == 0 {
 					return // Its input was refused.
 				}
-				asked, flagged := len(r.model.requests()), flags(r.steps())
+				asked, flagged := len(r.model.requests()), matchedRules(r.steps())
 
 				replayed, err := inproc.Replay(t.Context(), w.env.Graph, r.store, original)
 				if r.must(err); replayed.Lacks != "" || replayed.Unreached > 0 {
@@ -42,7 +42,7 @@ func TestMemoryReplays(t *testing.T) {
 				got := r.outcome()
 				r.equal("the fork's end", got.Ends, want.Ends)
 				r.equal("the fork's output", got.Output, want.Output)
-				r.equal("what is flagged in the fork", flags(r.steps()), flagged)
+				r.equal("what is flagged in the fork", matchedRules(r.steps()), flagged)
 				r.equal("the fork's label", got.Label, want.Label)
 				if len(got.Ran) != len(want.Ran) || len(r.model.requests()) != asked {
 					t.Errorf("%q has run, where the original ran %q, and there were %d more requests", got.Ran, want.Ran, len(r.model.requests())-asked)
@@ -53,8 +53,8 @@ func TestMemoryReplays(t *testing.T) {
 	}
 }
 
-// flags lists the rules that matched in the steps that are done.
-func flags(steps []wire.Step) string {
+// matchedRules lists the rules that matched in the steps that are done.
+func matchedRules(steps []wire.Step) string {
 	var all list
 	for _, s := range steps {
 		if s.Event == wire.EventDone && s.Flagged != nil {
