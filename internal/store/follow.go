@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"iter"
+	"strconv"
 
 	"github.com/weir/weir/internal/engine/wire"
 )
@@ -48,7 +49,8 @@ func (s *Store) streamAfter(ctx context.Context, run string, after wire.StreamID
 	rows, err := list[wire.StreamEvent](ctx, s, `SELECT kind, doc FROM (
 		SELECT 'event' AS kind, doc, n1, n2, n3 FROM weir_stream_events WHERE run = $1 AND (n1, n2, n3) > ($2, $3, $4)
 		UNION ALL SELECT 'ended', '{}', -1, 0, 0 FROM weir_runs WHERE run = $1 AND NOT `+isOpen+`
-		ORDER BY n1, n2, n3 LIMIT $5) AS next`, run, after[0], after[1], after[2], followPage)
+		ORDER BY n1, n2, n3 LIMIT `+strconv.Itoa(followPage)+`) AS next`, // SQLite would parse it again for a limit that is an argument.
+		run, after[0], after[1], after[2])
 	if len(rows) > 0 && rows[0].Key == "ended" {
 		record, err = s.RunByKey(ctx, run)
 		rows = rows[1:]

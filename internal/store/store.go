@@ -35,10 +35,11 @@ var migrations embed.FS
 
 // A Store is safe for concurrent use, by several processes too.
 type Store struct {
-	db      *sql.DB
-	dialect goose.Dialect
-	writes  writeQueue
-	watcher watcher
+	// writer is db, except for an SQLite file. There it is one connection, so that no write waits behind many readers.
+	db, writer *sql.DB
+	dialect    goose.Dialect
+	writes     writeQueue
+	watcher    watcher
 	// dropsWrites is set in the view that [Store.WithoutWrites] returns.
 	dropsWrites bool
 }
@@ -91,13 +92,15 @@ func connect(location string) (*Store, error) {
 	}
 	options := url.Values{"_txlock": {"immediate"}, "_pragma": {busyTimeout, "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)"}}
 	source := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options.Encode()}
-	return dialSQLite(source.String(), 8), nil
+	s := dialSQLite(source.String(), 8)
+	s.writer = dialSQLite(source.String(), 1).db
+	return s, nil
 }
 
 func newStore(db *sql.DB, dialect goose.Dialect, connections int) *Store {
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	return &Store{db: db, dialect: dialect}
+	return &Store{db: db, writer: db, dialect: dialect}
 }
 
 func (s *Store) migrate(ctx context.Context) error {
@@ -128,7 +131,7 @@ func (s *Store) migrate(ctx context.Context) error {
 }
 
 // Close closes the store.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error { return errors.Join(s.writer.Close(), s.db.Close()) }
 
 // A batch is a transaction that stops at its first error.
 type batch struct {
@@ -166,7 +169,7 @@ func (s *Store) write(ctx context.Context, fill func(*batch)) error {
 }
 
 func (s *Store) transact(ctx context.Context, fill func(*batch)) error {
-	tx, err := s.db.BeginTx(ctx, nil)
+	tx, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
