@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"math"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -51,7 +52,7 @@ func readArgument(flag, value string, limit int64) ([]byte, error) {
 // readFile reads a text file or, for "-", standard input.
 func readFile(path string, limit int64) ([]byte, error) {
 	if path == "-" {
-		path = "/dev/stdin"
+		return text.Read(os.Stdin, limit)
 	}
 	return text.ReadFile(path, limit)
 }

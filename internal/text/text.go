@@ -41,15 +41,20 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
+	return Read(file, limit)
+}
+
+// Read is [ReadFile] for a file that is open.
+func Read(file *os.File, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {
 		return nil, err
 	}
 	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s: larger than the limit of %d bytes", path, limit)
+		return nil, fmt.Errorf("%s: larger than the limit of %d bytes", file.Name(), limit)
 	}
 	if data, err = Decode(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", file.Name(), err)
 	}
 	return data, nil
 }
