@@ -16,9 +16,13 @@ func dev(ctx context.Context, l *lab) ([]row, error) {
 	binary := os.Getenv("WEIR_TEST_BINARY")
 	if binary == "" {
 		binary = filepath.Join(l.dir, "weir")
-		if out, err := exec.CommandContext(ctx, "go", "build", "-C", "..", "-ldflags=-s -w", "-o", binary, "./cmd/weir").CombinedOutput(); err != nil {
+		if out, err := exec.CommandContext(ctx, "go", "build", "-C", "..", "-tags=release,disable_grpc_modules", "-ldflags=-s -w", "-o", binary, "./cmd/weir").CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("build weir: %w\n%s", err, out)
 		}
+	}
+	built, err := os.Stat(binary)
+	if err != nil {
+		return nil, err
 	}
 	var took [2][]float64
 	for round := range size(3, 1) {
@@ -33,6 +37,7 @@ func dev(ctx context.Context, l *lab) ([]row, error) {
 	return []row{
 		{measure: "`weir dev` ready, first start", unit: "s", weir: median(took[0])},
 		{measure: "`weir dev` ready, restart", unit: "s", weir: median(took[1])},
+		{measure: "The size of the command", unit: "MB", weir: float64(built.Size()) / 1e6},
 	}, nil
 }
 

@@ -25,7 +25,7 @@ var (
 		take func(context.Context, *lab) ([]row, error)
 	}{
 		{"requests", requests}, {"first", firstByte}, {"streams", streams}, {"turn10", shortTurns}, {"step", localStep}, {"load", load}, {"idle", idle},
-		{"turn100", longTurns}, {"history", history}, {"parallel", parallel}, {"gate", gate}, {"approval", approval}, {"scale", scale}, {"dev", dev},
+		{"turn100", longTurns}, {"parallel", parallel}, {"gate", gate}, {"approval", approval}, {"scale", scale}, {"dev", dev}, {"history", history},
 		{"waiting", waiting},
 	}
 
@@ -76,7 +76,7 @@ func run(ctx context.Context) error {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	var rows []row
+	fmt.Println(tableHead)
 	var errs []error
 	for _, m := range measures {
 		if !slices.Contains(chosen, m.name) || ctx.Err() != nil {
@@ -88,11 +88,11 @@ func run(ctx context.Context) error {
 			errs = append(errs, fmt.Errorf("%s: %w", m.name, err))
 		} else {
 			taken[0].name = "`" + m.name + "`"
-			rows = append(rows, taken...)
+			printRows(taken)
 		}
 		fmt.Fprintf(os.Stderr, "%s took %.1f s\n", m.name, time.Since(start).Seconds())
 	}
-	report(rows)
+	printFoot()
 	return errors.Join(append(errs, ctx.Err())...)
 }
 

@@ -49,13 +49,18 @@ func figure(v float64) string {
 	return fmt.Sprintf("%.3g", v)
 }
 
-func report(rows []row) {
-	fmt.Println("| `-only` | Measure | Weir | Beside | Ratio | Target |\n|---|---|---|---|---|---|")
+const tableHead = "| `-only` | Measure | Weir | Beside | Ratio | Target |\n|---|---|---|---|---|---|"
+
+func printRows(rows []row) {
 	for _, r := range rows {
-		if !math.IsNaN(r.weir) {
+		// A row without a name is there only for its rival.
+		if !math.IsNaN(r.weir) && (r.measure != "" || !math.IsNaN(r.theirs)) {
 			fmt.Println(r)
 		}
 	}
+}
+
+func printFoot() {
 	if *quick {
 		fmt.Println("\nThese are the sizes of -quick, which are too small to compare.")
 	}

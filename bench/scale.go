@@ -78,7 +78,7 @@ func scale(ctx context.Context, l *lab) (rows []row, err error) {
 			}
 		}
 		var took, allocated [2][]float64
-		for range 1 + size(3, 1) { // The first round warms up.
+		for range 1 + size(2, 1) { // The first round warms up.
 			for i, e := range engines {
 				var before, after runtime.MemStats
 				runtime.GC()
