@@ -2,7 +2,7 @@ FROM golang:1.26.8-alpine AS build
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /weir ./cmd/weir
+    CGO_ENABLED=0 go build -trimpath -tags release,disable_grpc_modules -ldflags='-s -w' -o /weir ./cmd/weir
 
 FROM alpine:3.24.1
 # A new volume takes its owner from the folder that it is mounted on. Temporal's
