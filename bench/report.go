@@ -24,7 +24,11 @@ func (r row) ratio() float64 { return r.weir / r.theirs }
 
 // aiming returns the row with its target, and whether that is met.
 func (r row) aiming(target string, met bool) row {
-	if r.target = target + ": met"; !met {
+	switch {
+	case math.IsNaN(r.theirs): // The rival was left out.
+	case met:
+		r.target = target + ": met"
+	default:
 		r.target = target + ": **missed**"
 	}
 	return r
