@@ -250,6 +250,7 @@ func (s *Stack) connect(ctx context.Context) (err error) {
 	s.Temporal, s.TemporalUI = server.Address, server.UIURL
 
 	options := client.Options{Logger: log.NewStructuredLogger(s.config.TemporalLogger)}
+	options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{} // On loopback it only costs time.
 	if err := temporalauth.FromFolder(&options, s.config.Folder, s.Endpoints); err != nil {
 		return err
 	}
