@@ -62,7 +62,9 @@ func (w *work) begin(ctx context.Context) wire.Result {
 	var fields map[string]security.Label
 	begun.Starter = staged.Starter
 	if peer := staged.Peer; peer != nil {
-		begun.Caller, begun.Clearance = peer.Subject, &peer.Clearance
+		if begun.Clearance = &peer.Clearance; begun.Fork == nil { // The original's caller has not asked for a fork, and may not read it.
+			begun.Caller = peer.Subject
+		}
 		if !slices.Contains(g.Security.TrustLabels, peer.Subject) {
 			begun.Control = untrusted(at)
 		} else if peer.Labels != nil && peer.Labels.ReadersKey != nil {
@@ -100,7 +102,7 @@ func (w *work) begin(ctx context.Context) wire.Result {
 	}
 	labelled := label(input)
 	if begun.Fork != nil {
-		begun.Caller, labelled = "", w.forkInput(ctx, labelled) // Whoever started the original has not asked for this.
+		labelled = w.forkInput(ctx, labelled)
 	}
 	w.saveAs(store.InputRow, &store.Blob{Value: &labelled})
 	if begun.Thread != nil {

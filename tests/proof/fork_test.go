@@ -77,6 +77,8 @@ func (h *handover) note(task wire.Task, r wire.Result) {
 	h.left--
 	o := h.c.now
 	switch {
+	case r.Begun != nil && r.Begun.Fork != nil && r.Begun.Caller != "":
+		o.leaks = append(o.leaks, "the original's caller, who owns the fork")
 	case r.Reused:
 		h.reused = true
 		o.waited["turns reused"]++
