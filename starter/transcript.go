@@ -120,6 +120,9 @@ func (c *Client) RequestBodies(ctx context.Context, id string, step int, clearan
 	if i < 0 || len(run.Steps[i].Requests) == 0 {
 		return nil, missing
 	}
+	if run.Steps[i].Reused {
+		return nil, fmt.Errorf("%w. That step was reused from %s, and nothing was sent", missing, run.Fork.ID)
+	}
 	var bodies [][]byte
 	for _, req := range run.Steps[i].Requests {
 		if label := req.Context.Label(); !security.Cleared(clearance, label) {

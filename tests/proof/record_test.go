@@ -35,7 +35,7 @@ func (c *testCase) checkRecord(ctx context.Context, s *store.Store, run wire.Run
 		}
 		for _, req := range step.Requests {
 			body, err := r.Body(ctx, req)
-			if err != nil {
+			if err != nil && !step.Reused { // A fork sends nothing for a reply that it reuses.
 				return err
 			}
 			c.labelled("the transcript's request", append(body, encode([]any{req.Shown, req.Reply})...), req.Context.Label())
