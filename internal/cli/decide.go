@@ -118,7 +118,7 @@ func (a *app) decideAll(ctx context.Context, c *starter.Client, ids []string, d 
 		}
 	}
 	if len(failures) > 0 {
-		return fmt.Errorf("the decision holds for %d of %d approvals, and not for:\n%w", len(approvals)-len(failures), len(approvals), errors.Join(failures...))
+		return fmt.Errorf("the decision is confirmed for %d of %d approvals, and not for:\n%w", len(approvals)-len(failures), len(approvals), errors.Join(failures...))
 	}
 	return nil
 }

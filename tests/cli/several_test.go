@@ -17,7 +17,7 @@ func TestSeveralApprovalsAreEachShownAndRecorded(t *testing.T) {
 	u.weir(2, "deny", ids[0], "").says("ID is empty")
 	u.weir(0, "approve", ids[1], "--by", "first") // So both of those decided nothing, and the next is late for one.
 
-	p := u.weir(1, "deny", ids[0], ids[1], ids[2], ids[0], "--by", "second").says("holds for 2 of 3", ids[1]+": the approval was already decided")
+	p := u.weir(1, "deny", ids[0], ids[1], ids[2], ids[0], "--by", "second").says("confirmed for 2 of 3", ids[1]+": the approval was already decided")
 	if shown := p.stdout.String(); strings.Count(shown, `= "offers@cheap-stays.example"`) != 3 || strings.Count(shown, "denied by second") != 2 {
 		t.Errorf("it does not show each call and each outcome once: %s", p)
 	}

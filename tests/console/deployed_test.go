@@ -94,7 +94,7 @@ func TestWeirConsoleOnPostgreSQLBehindATLSProxy(t *testing.T) {
 	b.tick("#all")
 	b.follow("#review")
 	b.follow("#deny")
-	b.see("holds for 2 of the 2")
+	b.see("confirmed for 2 of the 2")
 	b.open(proxy.URL + "/decisions")
 	wantAll(t, "the decisions", b.see("3 decided"), "approved by alice", "denied by alice", "Marta Quintela")
 	w.wantEnd(all[1].Run, starter.Completed)

@@ -113,7 +113,7 @@ func TestWorkingAQueueOf26(t *testing.T) {
 		bob.send(page(6), decision("deny"))
 		b.fill("#note", "One party.")
 		b.follow("#approve")
-		b.see("holds for 3 of the 4")
+		b.see("confirmed for 3 of the 4")
 		wantAll(t, "the late one", b.eval(`document.getElementById("call-`+all[6].ID+`").innerText`), "came too late", "denied by bob")
 		b.fits("review outcome")
 		for _, a := range all[7:10] {

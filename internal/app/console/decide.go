@@ -128,7 +128,7 @@ func (c *Console) review(v *visit) error {
 		} else if problems, err = c.sendAll(v, ids, page.Chosen, page.Draft); err != nil {
 			return err
 		} else {
-			page.Summary = fmt.Sprintf("Your decision holds for %d of the %d that you ticked.", len(page.Chosen)-len(problems), len(page.Chosen))
+			page.Summary = fmt.Sprintf("Your decision is confirmed for %d of the %d that you ticked.", len(page.Chosen)-len(problems), len(page.Chosen))
 			page.Chosen = nil
 		}
 	}
