@@ -45,7 +45,7 @@ func (a *app) checkAgainst(ctx context.Context, name string, loaded []graph.Any,
 	if err != nil {
 		return err
 	}
-	found, err := c.CheckAgainst(ctx, g, ids, a.showProgress(len(ids)))
+	found, err := c.CheckAgainst(ctx, g, ids, a.showProgress(len(ids), isTerminal(os.Stderr)))
 	if err != nil {
 		return err
 	}
@@ -86,9 +86,8 @@ func selectRuns(ctx context.Context, c *starter.Client, graph string, words []st
 }
 
 // showProgress counts runs on one line of a terminal, and elsewhere in a line for each tenth.
-func (a *app) showProgress(total int) func(done int) {
+func (a *app) showProgress(total int, terminal bool) func(done int) {
 	const few = 20
-	terminal := isTerminal(os.Stderr)
 	return func(done int) {
 		switch {
 		case total < few:
