@@ -21,7 +21,7 @@ import (
 	"github.com/weir/weir/security"
 )
 
-// errWorker is the only error that reaches history. Its cause goes to the log.
+// errWorker stands in history for any fault of the store or the worker. The cause goes to the log.
 var errWorker = errors.New("the store is unavailable or the worker is stopping; the step will be tried again")
 
 // progressDelay is how late a step may be shown while a model is thinking.
@@ -31,7 +31,7 @@ type executor struct {
 	Env
 	cache   *cache
 	effects singleflight.Group
-	// originals holds those of some forks, by the fork's key.
+	// originals holds, by a fork's key, the record of the run that it was forked from.
 	originals *lru.Cache[string, *original]
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
-	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/security"
 )
 
@@ -79,10 +78,6 @@ func (w *work) keepArgument(name string, v security.Value) wire.Handle {
 		return w.keep(v)
 	}
 	return w.keepInStore(v)
-}
-
-func (w *work) keepInStore(v security.Value) wire.Handle {
-	return wire.Handle{Ref: w.save(&store.Blob{Value: &v}), Value: security.NewValue(nil, v.Taint())}
 }
 
 // fit returns the arguments as the tool will get them, or what is wrong with

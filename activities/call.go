@@ -208,7 +208,7 @@ func (w *work) undo(ctx context.Context, inv *invocation) wire.Result {
 	return wire.Result{}
 }
 
-// useSupplied makes a person's word for what happened into the call's result.
+// useSupplied makes the result that a person supplied the call's own.
 func (w *work) useSupplied(ctx context.Context, inv *invocation) wire.Result {
 	if inv.tool == nil { // Nothing says what its results are, so they are the worst.
 		inv.tool = &spec.Tool{Name: w.Call.Tool, Source: security.NewLabel(security.Untrusted, security.UserIdentity)}
@@ -225,7 +225,7 @@ func (w *work) useSupplied(ctx context.Context, inv *invocation) wire.Result {
 	return w.result(ctx, inv, data)
 }
 
-// supplied returns a person's word, or nil if the signal named no such row.
+// supplied returns what a person or a caller stored for a signal, or nil if there is no such row.
 func (w *work) supplied(ctx context.Context, id string) json.RawMessage {
 	blob, _, err := w.Store.Get(ctx, w.RunKey, id)
 	if err == nil {

@@ -14,8 +14,8 @@ import (
 	"github.com/weir/weir/security/token"
 )
 
-// check runs a tool's check, puts its answer in prepared, and returns it for whom it
-// asks. It reports whether the auth service is down, in which case there is no answer.
+// check runs a tool's check, and puts its answer in prepared. The verdict says who is to
+// be asked. If the auth service is down, there is no answer.
 func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage, prepared *wire.Prepared) (_ spec.Verdict, down bool) {
 	tool, label, check := inv.tool, inv.label, w.checkOf(ctx, inv.tool)
 	if tool.ReadsCalls {

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/adapter/llm"
@@ -98,7 +96,7 @@ func (e Env) Check() error {
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.Graph.Tools)) {
+	for _, name := range sortedKeys(e.Graph.Tools) {
 		if peer := e.Graph.Tools[name].Peer; peer != nil && !peer.A2A && (e.Tokens == nil || peer.URL == "" && e.Peers[peer.Graph] == "") {
 			errs = append(errs, fmt.Errorf("it calls the graph %s, so its worker needs credentials and that graph's URL", peer.Graph))
 		}

@@ -133,10 +133,3 @@ func (p *prompt) showEnding(ctx context.Context, run wire.Run, input security.Ta
 	}
 	p.Messages = append(p.Messages, said)
 }
-
-func (t transcript) messages() (all []wire.Message) {
-	for _, turn := range t {
-		all = append(all, turn.Messages...)
-	}
-	return all
-}

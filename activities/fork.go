@@ -93,7 +93,7 @@ func (w *work) readOriginal(ctx context.Context, key string) *record.Run {
 	return &record.Run{}
 }
 
-// original returns that of a fork, or after a fault an empty one.
+// original returns the run that this one was forked from, or after a fault an empty one.
 func (w *work) original(ctx context.Context) *original {
 	if o, ok := w.originals.Get(w.RunKey); ok {
 		return o

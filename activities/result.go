@@ -53,3 +53,23 @@ func (w *work) result(ctx context.Context, inv *invocation, data json.RawMessage
 	r.Value, r.Rules = label(data), at.Rules
 	return r
 }
+
+// mark labels parts of v higher. Only the path of a declared mark may be named
+// in a trail, since one made in code can hold keys from the data.
+func mark(v security.Value, marks []spec.Mark, at security.Hop, declared bool) security.Value {
+	if len(marks) == 0 {
+		return v
+	}
+	parts := spec.CountParts(v.JSON())
+	coarse := parts > spec.MaxLabelledParts || parts*len(marks) > spec.MaxMarkWork
+	for _, m := range marks {
+		if declared {
+			at.Field = m.Path.String()
+		}
+		if coarse { // Labelling each part would cost too much, so the whole takes their labels.
+			m.Path = nil
+		}
+		v = v.Mark(m.Path, security.Source(m.Label, at), m.Hidden)
+	}
+	return v
+}

@@ -10,7 +10,6 @@ import (
 	"github.com/weir/weir/internal/engine/expr"
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
-	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/security"
 )
 
@@ -52,8 +51,8 @@ func (w *work) compute(ctx context.Context, scope wire.Scope, sel spec.Selector,
 	if w.fail(ctx.Err()); err == nil {
 		return v, nil
 	}
-	f, text := failure(wire.Permanent, "an expression in %s failed", what).Failure, expr.Failure(err, sel, read).Raise(w.Label.Join(before))
-	f.Detail = &wire.Handle{Ref: w.save(&store.Blob{Value: &text}), Value: security.NewValue(nil, text.Taint())}
+	f := failure(wire.Permanent, "an expression in %s failed", what).Failure
+	f.Detail = new(w.keepInStore(expr.Failure(err, sel, read).Raise(w.Label.Join(before))))
 	return security.Value{}, f
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/store"
@@ -12,8 +11,7 @@ import (
 
 // join makes a run that is beginning a message of its thread, unless its sender has done so already.
 func (w *work) join(ctx context.Context, staged *wire.Staged, begun *wire.Begun) *wire.Failure {
-	now := time.Now().UTC()
-	run := wire.Run{ID: w.Begin.ID, Key: w.RunKey, Graph: w.Graph.Name, Status: wire.Running, Started: now, Updated: now}
+	run := w.firstRecord()
 	if staged.Peer != nil {
 		run.Caller, begun.Caller = staged.Peer.Subject, staged.Peer.Subject
 	}

@@ -38,6 +38,13 @@ func (w *work) chain(ctx context.Context, run, head string) (t transcript) {
 	return t
 }
 
+func (t transcript) messages() (all []wire.Message) {
+	for _, turn := range t {
+		all = append(all, turn.Messages...)
+	}
+	return all
+}
+
 // calls returns the calls in the model's last reply.
 func (t transcript) calls() []wire.ToolCall {
 	if len(t) == 0 {

@@ -87,6 +87,7 @@ func (w *work) turn(ctx context.Context) (r wire.Result) {
 	}
 	past, was := p.showAsRecorded(ctx, past)
 	agent, whole, context := w.agent(ctx), append(past, &p.Turn), p.reader.Context
+	// What a fork's original was shown may be above today's cap.
 	if w.Original != "" && !security.Cleared(agent.Model.Cap, context.Label()) {
 		return aboveCap(w.Node, context, agent)
 	}

@@ -26,15 +26,19 @@ const (
 // keep returns the handle of a value, storing it unless it is small and public.
 // No other code puts content into a result.
 func (w *work) keep(v security.Value) wire.Handle {
-	t := v.Taint()
-	if t.Label().Confidentiality() == security.Public && len(v.JSON()) <= maxInline {
+	if v.Taint().Label().Confidentiality() == security.Public && len(v.JSON()) <= maxInline {
 		// A label on each of many parts can outweigh the data.
 		if encoded, err := v.MarshalJSON(); err == nil && len(encoded) <= 2*maxInline && w.inlined+len(encoded) <= inlineBudget {
 			w.inlined += len(encoded)
 			return wire.Handle{Value: v}
 		}
 	}
-	return wire.Handle{Ref: w.save(&store.Blob{Value: &v}), Value: security.NewValue(nil, t)}
+	return w.keepInStore(v)
+}
+
+// keepInStore returns the handle of a value that stays out of history, whatever its label.
+func (w *work) keepInStore(v security.Value) wire.Handle {
+	return wire.Handle{Ref: w.save(&store.Blob{Value: &v}), Value: security.NewValue(nil, v.Taint())}
 }
 
 func (w *work) save(blob *store.Blob) string {

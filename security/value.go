@@ -137,6 +137,9 @@ func (v Value) IsNull() bool {
 	return v.fields == nil && v.items == nil && (len(v.raw) == 0 || string(v.raw) == "null")
 }
 
+// IsAbsent reports whether v is a part that is not there, as opposed to a null that somebody wrote.
+func (v Value) IsAbsent() bool { return v.IsNull() && len(v.raw) == 0 }
+
 // Get returns the part at path. A part that is not there is null, with the
 // label of the container that lacks it.
 func (v Value) Get(path Path) Value {

@@ -59,7 +59,8 @@ func details(r wire.Run, approvals []wire.Approval) string {
 		}
 		if a.Approvers.Caller {
 			continue
-		} else if a.Signed {
+		}
+		if a.Signed {
 			fmt.Fprintf(&b, "\nIt needs a signed decision: use the inbox, or `weir approve %s`.\n", a.ID)
 			continue
 		}

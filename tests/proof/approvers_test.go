@@ -162,17 +162,24 @@ func TestTheStarterDoesNotDecide(t *testing.T) {
 }
 
 func TestAForkNeedsOneMoreThanItsOriginal(t *testing.T) {
-	original := holdFor(t, spec.Approvers{NotStarter: true})
-	original.as("fay", false)
-	original.expect(0, 0)
-	fork := holdFor(t, spec.Approvers{NotStarter: true}, func(b *bench) {
-		b.fork = &wire.Fork{Key: original.Machine.Run.Key, Step: 1}
-	})
-	for _, subject := range []string{"ana", "fay", "gus"} {
-		fork.expect(0, 1)
-		fork.as(subject, true)
+	for name, byAna := range map[string]func(*bench){
+		"signed in": func(*bench) {},
+		"over HTTP": func(b *bench) { b.input.Starter, b.input.Peer = "", &wire.Peer{Subject: "ana"} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			original := holdFor(t, spec.Approvers{NotStarter: true}, byAna)
+			original.as("fay", false)
+			original.expect(0, 0)
+			fork := holdFor(t, spec.Approvers{NotStarter: true}, func(b *bench) {
+				b.fork = &wire.Fork{Key: original.Machine.Run.Key, Step: 1}
+			})
+			for _, subject := range []string{"ana", "fay", "gus"} {
+				fork.expect(0, 1)
+				fork.as(subject, true)
+			}
+			fork.expect(1, 0)
+		})
 	}
-	fork.expect(1, 0)
 }
 
 // A deploy can tighten the rule while a call waits.

@@ -267,7 +267,7 @@ func (m *Machine) failAt(c *call, f *wire.Failure, step wire.Step) {
 	m.settle(c, wire.Outcome{Failure: f})
 }
 
-// resumeCall readies a stalled call for a person's word.
+// resumeCall readies a stalled call for what a person has decided about it.
 func (m *Machine) resumeCall(c *call, resolution wire.Resume) {
 	if resolution.Failed || resolution.Result != "" {
 		c.Unknown = false

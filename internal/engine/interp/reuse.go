@@ -59,7 +59,7 @@ func (m *Machine) reuse(c *call) bool {
 	return true
 }
 
-// noteReuse returns a step's note, after a word on its reuse.
+// noteReuse returns a step's note, which for a reused step begins by saying so.
 func noteReuse(step wire.Step) string {
 	switch {
 	case step.Undone:

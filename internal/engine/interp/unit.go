@@ -110,7 +110,7 @@ func (m *Machine) start(u *unit, task wire.Task, how How, done func(wire.Result)
 		for _, u := range r.Usage {
 			m.Used.Cost = wire.AddCost(m.Used.Cost, u.Cost)
 		}
-		// Every label enters the run in one of these three.
+		// A source's label enters the run in one of these three.
 		if r.Prepared != nil && r.Prepared.Reason != nil {
 			m.raise(r.Prepared.Reason.Label())
 		}

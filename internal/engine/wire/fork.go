@@ -1,9 +1,6 @@
 package wire
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"math"
 	"slices"
 
@@ -61,16 +58,3 @@ const PermitsStep = "(permits)"
 // ClosedFromOutside is the version of a record that was closed for a run which had
 // no workflow to do so. It is above any that a late activity could still write.
 const ClosedFromOutside = 1 << 30
-
-// ID returns the id of a call at this place of a run. It depends on nothing else, so
-// even a history that is run again repeats no effect.
-func (at At) ID(run, node, tool string) string {
-	digest := sha256.Sum256(fmt.Appendln(nil, run, node, at.Round, at.Item, at.Turn, at.Index, tool))
-	if at.Caller != "" {
-		digest = sha256.Sum256(append(digest[:], at.Caller...))
-	}
-	return hex.EncodeToString(digest[:12])
-}
-
-// OfAgent returns the place of the whole conversation.
-func (at At) OfAgent() At { return At{Round: at.Round, Item: at.Item, Caller: at.Caller} }

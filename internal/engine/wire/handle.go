@@ -2,9 +2,13 @@
 // activities, into Temporal's history, and into the store. Their JSON is a
 // stored format: fields may be added, but none may change its meaning.
 //
-// Nothing here holds content, except a [Handle] with a small public value.
-// Every other string is a name declared in the graph, an id of Weir's, Weir's
-// own words, or what an approver put in a signal.
+// A [Task] and a [Result] go into history, so they hold no content, except in a
+// [Handle] with a small public value. Every other string in them is a name
+// declared in the graph, an id of Weir's, Weir's own words, or what a client
+// itself gave Temporal, as an input or in a signal.
+//
+// The types that do hold content, such as [Staged], [Message], [StreamEvent] and
+// [Answer], go only to the store or to a caller.
 package wire
 
 import (

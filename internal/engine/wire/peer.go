@@ -1,8 +1,6 @@
 package wire
 
-import (
-	"github.com/weir/weir/security"
-)
+import "github.com/weir/weir/security"
 
 // LabelsHeader carries [Labels] as JSON, with a call to another graph.
 const LabelsHeader = "Weir-Labels"

@@ -2,6 +2,8 @@ package wire
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"math"
 	"slices"
@@ -22,6 +24,19 @@ type At struct {
 	// Caller is the id of the call that the node runs for, if it is an agent that is a tool.
 	Caller string `json:"caller,omitempty"`
 }
+
+// ID returns the id of a call at this place of a run. It depends on nothing else, so
+// even a history that is run again repeats no effect.
+func (at At) ID(run, node, tool string) string {
+	digest := sha256.Sum256(fmt.Appendln(nil, run, node, at.Round, at.Item, at.Turn, at.Index, tool))
+	if at.Caller != "" {
+		digest = sha256.Sum256(append(digest[:], at.Caller...))
+	}
+	return hex.EncodeToString(digest[:12])
+}
+
+// OfAgent returns the place of the whole conversation.
+func (at At) OfAgent() At { return At{Round: at.Round, Item: at.Item, Caller: at.Caller} }
 
 // Values are the content of a step. The store keeps them apart from it, and erases them with the run's other content.
 type Values struct {

@@ -49,8 +49,9 @@ type Task struct {
 	Expected *Expected `json:"expected,omitempty"`
 }
 
-// A Result is the output of one activity. An activity returns an error only
-// when the store or the worker is at fault, and is then retried without limit.
+// A Result is the output of one activity. That of a turn or a call which failed
+// travels inside an error of the type [StepFailed]. Any other error means that
+// the store or the worker is at fault, and the activity is retried without limit.
 type Result struct {
 	Failure *Failure `json:"failure,omitempty"`
 	// Value may stand beside a Failure: the call had its effect, and its result is unusable.
@@ -281,7 +282,7 @@ type Prepared struct {
 	Compensated bool            `json:"compensated,omitempty"`
 	Peer        bool            `json:"peer,omitempty"`
 
-	// In a fork, Reuse is set if the call ends as it did in the original, and Repeats if it could repeat an effect of that.
+	// In a fork, Reuse is set if the call ends as it did in the original, and Repeats if it could repeat one of the original's effects.
 	Reuse   *Reuse `json:"reuse,omitempty"`
 	Repeats bool   `json:"repeats,omitempty"`
 
@@ -388,26 +389,4 @@ func (t Task) ArgumentLabel() (l security.Label) {
 		}
 	}
 	return l
-}
-
-// GateStep names the tasks that prepare a call for the gate. No declared name has brackets.
-const GateStep = "(gate)"
-
-// UndoStep names the compensation of a tool's call.
-func UndoStep(tool string) string { return tool + " (undo)" }
-
-// OutStep names the line on Temporal's timeline that says which label a step gave.
-func OutStep(l security.Label) string {
-	return "(out " + l.Integrity().String() + "/" + l.Confidentiality().String() + ")"
-}
-
-// StepFailed is the type of the activity error that holds the [Result] of a turn or a call that failed.
-const StepFailed = "StepFailed"
-
-// ActivityName returns the activity type of a graph's step or, for no step, of all its other tasks.
-func ActivityName(graph, step string) string {
-	if step == "" {
-		return graph + ":weir"
-	}
-	return graph + "." + step
 }
