@@ -23,7 +23,7 @@ linters:
           list-mode: strict
           allow: [$gostd]
         engine: # The engine touches nothing.
-          files: ["${base-path}/internal/{engine,problem,text,local,seal}/**", "!$test"]
+          files: ["${base-path}/internal/{engine,yamlfile,problem,text,local,seal,sse}/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/weir/weir/}, {pkg: go.temporal.io}, {pkg: database/sql}]
           allow: [github.com/weir/weir/security, github.com/weir/weir/internal/engine, github.com/weir/weir/internal/text]
@@ -32,11 +32,19 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/weir/weir/}]
           allow: [github.com/weir/weir/security, github.com/weir/weir/internal/engine, github.com/weir/weir/internal/text, github.com/weir/weir/internal/local, github.com/weir/weir/internal/adapter]
+        record: # It only reads the store.
+          files: ["${base-path}/internal/record/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weir/weir/}]
+          allow: [github.com/weir/weir/security, github.com/weir/weir/internal/engine, github.com/weir/weir/internal/text, github.com/weir/weir/internal/store]
+        protocols: # They reach runs only through the gateway, which knows whose they are.
+          files: ["${base-path}/internal/gateway/*/**", "!$test"]
+          deny: [{pkg: github.com/weir/weir/starter}, {pkg: github.com/weir/weir/internal/store}, {pkg: github.com/weir/weir/internal/record}, {pkg: go.temporal.io}]
         library: # What a user's program links has no demo, command or Temporal server in it.
           files: [$all, "!${base-path}/{cmd,tests,bench}/**", "!${base-path}/internal/{demo,app,cli,testenv}/**", "!$test"]
           deny: [{pkg: github.com/weir/weir/internal/demo}, {pkg: github.com/weir/weir/internal/app}, {pkg: github.com/weir/weir/internal/cli}, {pkg: github.com/weir/weir/internal/testenv}, {pkg: go.temporal.io/server}]
-        agents: # The shipped agents use only what a user can.
-          files: ["${base-path}/agents/**", "!$test"]
+        agents: # The shipped agents and the examples use only what a user can.
+          files: ["${base-path}/{agents,examples}/**", "!$test"]
           deny: [{pkg: github.com/weir/weir/internal}]
 
 formatters:
