@@ -171,7 +171,7 @@ func TestAForkNeedsOneMoreThanItsOriginal(t *testing.T) {
 			original.as("fay", false)
 			original.expect(0, 0)
 			fork := holdFor(t, spec.Approvers{NotStarter: true}, func(b *bench) {
-				b.fork = &wire.Fork{Key: original.Machine.Run.Key, Step: 1}
+				b.fork = &wire.Fork{Key: original.Machine.Run.Key, Step: 1, Repeat: []string{"plain"}} // So only the tool with the rule asks.
 			})
 			for _, subject := range []string{"ana", "fay", "gus"} {
 				fork.expect(0, 1)
