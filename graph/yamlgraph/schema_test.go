@@ -29,7 +29,7 @@ func editorSchema() *jsonschema.Schema {
 		reflect.TypeFor[security.Mode]():            oneOf(security.Approve, security.Block, security.DryRun),
 		reflect.TypeFor[guard.Mode]():               oneOf(guard.Off, guard.Flag, guard.Block),
 		reflect.TypeFor[tokensField]():              oneOf("max_completion_tokens", "max_tokens"),
-		reflect.TypeFor[time.Duration]():            {Type: "string", Pattern: `^([0-9.]+(ms|s|m|h))+$`},
+		reflect.TypeFor[time.Duration]():            {Type: "string", Pattern: `^(([0-9.]+(ms|s|m|h))+|[0-9]+d)$`},
 		reflect.TypeFor[int]():                      {Type: "integer", Minimum: new(1.0)},
 		reflect.TypeFor[secret]():                   {Types: []string{"string", "number", "boolean"}},
 		reflect.TypeFor[selector]():                 {Types: []string{"string", "object"}},

@@ -20,7 +20,7 @@ tools:
     agent: {instructions: Ask., tools: [ask_user]}
 nodes:
   clerk: {agent: {instructions: Delegate., tools: [helper]}}
-  payment: {wait: {event: paid, timeout: 48h, confidentiality: private, schema: {type: integer}}}
+  payment: {wait: {event: paid, timeout: 2d, confidentiality: private, schema: {type: integer}}}
   month: {sleep: {for: 30d}}
   more: {sleep: {until: input.more}}
 edges: [{from: clerk, to: payment}, {from: payment, to: month}, {from: month, to: more}]

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/big"
 	"reflect"
+	"strconv"
 	"strings"
 )
 
@@ -113,4 +114,10 @@ func smallToFloat(v reflect.Value) {
 			v.SetMapIndex(entries.Key(), value)
 		}
 	}
+}
+
+// Money writes an amount with two to six decimal places. It names no currency, since prices name none.
+func Money(amount float64) string {
+	s := strconv.FormatFloat(amount, 'f', 6, 64)
+	return s[:len(s)-4] + strings.TrimRight(s[len(s)-4:], "0")
 }

@@ -18,6 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 )
 
 // A Format is what is particular to one kind of file.
@@ -136,8 +137,9 @@ func (d *Decoder) scalar(s string, v reflect.Value, path string) (err error) {
 			want = "a number, such as 0.5"
 		}
 	case *time.Duration:
-		if *target, err = time.ParseDuration(s); err != nil || *target <= 0 {
-			want = "a duration, such as 30s, 5m or 72h"
+		var ok bool
+		if *target, ok = text.ParseDuration(s); !ok || *target == 0 {
+			want = "a duration, such as 30s, 72h or 30d"
 		}
 	}
 	if want != "" {

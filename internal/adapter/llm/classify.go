@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/weir/weir/internal/text"
 )
 
 // Providers agree on few codes, and some give the cause only in prose.
@@ -148,14 +150,9 @@ func waitInBody(body string) (wait time.Duration) {
 
 // retryAfter returns the longest wait that the headers ask for, up to an hour.
 func retryAfter(header http.Header, now time.Time) time.Duration {
-	var wait time.Duration
-	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		wait = min(max(date.Sub(now), 0), time.Hour)
-	}
-	for name, unit := range map[string]time.Duration{"Retry-After": time.Second, "Retry-After-Ms": time.Millisecond} {
-		if n, err := strconv.ParseFloat(header.Get(name), 64); err == nil && n > 0 {
-			wait = max(wait, time.Duration(min(n*float64(unit), float64(time.Hour))))
-		}
+	wait := text.RetryAfter(header.Get("Retry-After"), now)
+	if d, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil {
+		wait = max(wait, min(d, time.Hour))
 	}
 	return wait
 }

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/weir/weir/internal/adapter/oauth"
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 )
 
 const versionHeader = "Mcp-Protocol-Version"
@@ -162,12 +162,7 @@ func (x *exchange) failed(response *http.Response) error {
 
 // retryAfter returns how long to wait after so many answers of 429, with jitter.
 func retryAfter(header http.Header, limited int) time.Duration {
-	wait := 100 * time.Millisecond << min(limited, 8)
-	if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil && seconds >= 0 {
-		wait = max(wait, time.Duration(min(seconds, 86400)*float64(time.Second)))
-	} else if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		wait = max(wait, min(time.Until(at), 24*time.Hour))
-	}
+	wait := max(100*time.Millisecond<<min(limited, 8), text.RetryAfter(header.Get("Retry-After"), time.Now()))
 	return wait + rand.N(wait/4) //nolint:gosec // Jitter is no secret.
 }
 

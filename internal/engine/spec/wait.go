@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/text"
@@ -88,11 +86,8 @@ func ParseSleep(s string) (until time.Time, length time.Duration, err error) {
 	if until, err = time.Parse(time.RFC3339, s); err == nil && until.Year() < 2200 {
 		return until.UTC(), 0, nil
 	}
-	digits, inDays := strings.CutSuffix(s, "d")
-	if days, err := strconv.ParseUint(digits, 10, 15); err == nil && inDays {
-		return time.Time{}, time.Duration(days) * 24 * time.Hour, nil
-	}
-	if length, err = time.ParseDuration(s); err != nil || length < 0 || length > maxWait {
+	length, ok := text.ParseDuration(s)
+	if !ok || length > maxWait {
 		return time.Time{}, 0, errors.New("it is neither a time such as 2030-01-31T09:00:00Z nor a duration such as 90m or 30d")
 	}
 	return time.Time{}, length, nil
