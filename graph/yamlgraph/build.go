@@ -30,7 +30,7 @@ func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
 	r, f := l.report, l.file
 	b := &builder{l, servers, spec.New(f.Graph), map[spec.Fault]string{}, nil}
 	g := b.graph
-	g.Security, g.Limits = spec.Security(f.Security), spec.Limits(f.Limits)
+	g.Security, g.Limits = spec.Security(f.Security), b.limits(f.Limits)
 	g.Input = spec.Input{Integrity: &f.Input.Integrity, Confidentiality: f.Input.Confidentiality, Schema: f.Input.Schema, Marks: b.marks("input", f.Input.Labels)}
 	g.Input.Scan, g.Input.Readers = b.pathList("input.scan", f.Input.Scan), b.readers("input", f.Input.Readers, f.Input.Labels)
 	inFileOrder := func(x, y string) int { return cmp.Compare(r.Order(join("nodes", x)), r.Order(join("nodes", y))) }
@@ -60,6 +60,13 @@ func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
 		b.place(refused.Faults)
 	}
 	return g
+}
+
+func (b *builder) limits(l limits) spec.Limits {
+	if l.Cost != nil && *l.Cost == 0 && !b.faulty("limits.cost") { // The engine would take it for no limit.
+		b.at("limits.cost", "it must be more than 0; for no limit, remove it")
+	}
+	return spec.Limits{Turns: l.Turns, ToolCalls: l.ToolCalls, Tokens: l.Tokens, Approvals: l.Approvals, Cost: *cmp.Or(l.Cost, new(0.0))}
 }
 
 func exactlyOne(given ...bool) bool {
@@ -134,6 +141,17 @@ func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
 		built.Agent = b.agent(join(at, "agent"), n.Agent)
 	}
 	return built
+}
+
+// agents returns those that are nodes, and those that are tools.
+func (f *file) agents() (all []*agent) {
+	for _, n := range f.Nodes {
+		all = append(all, n.Agent)
+	}
+	for _, t := range f.Tools {
+		all = append(all, t.Agent)
+	}
+	return slices.DeleteFunc(all, func(a *agent) bool { return a == nil })
 }
 
 func (b *builder) agent(at string, a *agent) *spec.Agent {

@@ -63,6 +63,7 @@ func TestEachFaultIsNamedOnceOnItsLine(t *testing.T) {
 		{"graph: g", "graph: g\nsecurity: {block_on_violation: true}", `:2: .*write on_violation: block`},
 		{"graph: g", "graph: g\nsecurity: {approval_expiry: 3 days}", `:2: .*not a duration`},
 		{"graph: g", "graph: g\nlimits: {turns: 0}", `:2: limits.turns: .*at least 1`},
+		{"graph: g", "graph: g\nlimits: {cost: 0}", `:2: limits.cost: .*more than 0`},
 		{"graph: g", "graph: g\noutput: c", `:2: output: there is no node "c"`},
 		{"input:\n  integrity: trusted\n", "", `:1: input: it is required; write input: \{integrity: trusted\}`},
 		{"graph: g", "graph: g\nmodels: {local: {name: m}}", `:2: models.local: no agent names it.*write model: local`},

@@ -62,11 +62,11 @@ type settings struct {
 }
 
 type limits struct {
-	Turns     int     `json:"turns,omitempty" jsonschema:"Model turns of all agents together. The default is 100."`
-	ToolCalls int     `json:"tool_calls,omitempty" jsonschema:"Calls that models choose. The default is 500."`
-	Tokens    int     `json:"tokens,omitempty" jsonschema:"Tokens that providers report. The default is 5000000."`
-	Approvals int     `json:"approvals,omitempty" jsonschema:"How often a person is asked. The default is 50."`
-	Cost      float64 `json:"cost,omitempty" jsonschema:"What the requests to models cost. Each model then needs a price. The default is no limit."`
+	Turns     int      `json:"turns,omitempty" jsonschema:"Model turns of all agents together. The default is 100."`
+	ToolCalls int      `json:"tool_calls,omitempty" jsonschema:"Calls that models choose. The default is 500."`
+	Tokens    int      `json:"tokens,omitempty" jsonschema:"Tokens that providers report. The default is 5000000."`
+	Approvals int      `json:"approvals,omitempty" jsonschema:"How often a person is asked. The default is 50."`
+	Cost      *float64 `json:"cost,omitempty" jsonschema:"What the requests to models cost. Each model then needs a price. The default is no limit."`
 }
 
 // A secret is text in which ${NAME} stands for an environment variable.

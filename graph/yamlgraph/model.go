@@ -54,18 +54,10 @@ func (b *builder) checkModelsAreUsed() {
 		return
 	}
 	unused := maps.Clone(b.file.Models)
-	use := func(a *agent) {
-		if a != nil {
-			maps.DeleteFunc(unused, func(name string, _ model) bool {
-				return a.Model != nil && *a.Model == name || a.Quarantine != nil && *a.Quarantine == name
-			})
-		}
-	}
-	for _, n := range b.file.Nodes {
-		use(n.Agent)
-	}
-	for _, t := range b.file.Tools {
-		use(t.Agent)
+	for _, a := range b.file.agents() {
+		maps.DeleteFunc(unused, func(name string, _ model) bool {
+			return a.Model != nil && *a.Model == name || a.Quarantine != nil && *a.Quarantine == name
+		})
 	}
 	for _, name := range sorted(unused) {
 		b.at(join("models", name), "no agent names it, and one that names no model uses the worker's; write model: %s under an agent, or remove it", name)

@@ -64,7 +64,7 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 // checkKind refuses a tool that is not plainly an MCP server's, another graph or an A2A agent.
 func (b *builder) checkKind(at, name string, t tool) {
 	_, known := b.file.MCP[t.MCP]
-	offered := func(n *spec.Node) bool { return n.Agent != nil && slices.Contains(n.Agent.Tools, name) }
+	offered := slices.ContainsFunc(b.file.agents(), func(a *agent) bool { return slices.Contains(a.Tools, name) })
 	switch {
 	case b.faulty(at):
 	case !exactlyOne(t.MCP != "", t.Graph != "", t.A2A != nil):
@@ -75,11 +75,11 @@ func (b *builder) checkKind(at, name string, t tool) {
 		b.at(join(at, "url"), "it is for another graph; a server's url goes under mcp")
 	case t.A2A != nil && t.URL != "":
 		b.at(join(at, "url"), "it is for another graph; an agent's url goes under a2a")
-	case t.A2A != nil && t.Description == "" && slices.ContainsFunc(b.graph.Nodes, offered):
+	case t.A2A != nil && t.Description == "" && offered:
 		b.at(join(at, "description"), "it is required, since no model is shown what an agent's card says")
 	case t.MCP == "" && (t.Name != "" || t.Compensate != nil):
 		b.at(at, "name and compensate are for a tool of an MCP server")
-	case t.Graph != "" && t.Schema == nil && slices.ContainsFunc(b.graph.Nodes, offered):
+	case t.Graph != "" && t.Schema == nil && offered:
 		b.at(join(at, "schema"), "it is required, so that an agent knows what the graph %s takes", t.Graph)
 	}
 }

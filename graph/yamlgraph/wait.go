@@ -3,6 +3,7 @@ package yamlgraph
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -28,8 +29,10 @@ type sleep struct {
 // waiting makes built a call of a tool of its own name, which waits.
 func (b *builder) waiting(built *spec.Node, n node) {
 	name, at := built.Name, join("nodes", built.Name)
-	if _, taken := b.file.Tools[name]; taken {
-		b.at(at, "a tool has the same name; rename one")
+	_, declared := b.file.Tools[name]
+	called := slices.ContainsFunc(slices.Collect(maps.Values(b.file.Nodes)), func(other node) bool { return other.Call == name })
+	if declared || called || name == spec.AskTool {
+		b.at(at, "a tool, or a graph that is called, has the same name; rename one")
 	} else if len(built.Inputs) > 0 {
 		b.at(at, "a node that waits takes neither input nor literals")
 	}

@@ -61,7 +61,7 @@ func (s site) agent(a *Agent) {
 // agentTool validates a tool that is an agent.
 func (s site) agentTool(t *Tool) {
 	s.agent(t.Agent)
-	s.toolsExist(t.Agent.Tools)
+	s.mayCall(t.Agent.Tools)
 	s.require(t.Agent.Remember == nil, "an agent that is a tool sees only what it is given, so it cannot remember; let its caller do that")
 	s.require(!slices.Contains(s.b.Reachable(t.Agent.Tools), t.Name), "it can call itself; use a loop with a bound instead")
 	s.require(!slices.ContainsFunc(s.b.Nodes, func(n *Node) bool { return n.Name == t.Name }), "a node has the same name; rename one")
@@ -69,10 +69,14 @@ func (s site) agentTool(t *Tool) {
 		"an agent's answer has the labels of what it read, and its own tools undo their calls, so it takes no labels, compensation or fast")
 }
 
-func (s site) toolsExist(names []string) {
+// mayCall checks that the node or agent at s can call the named tools.
+func (s site) mayCall(names []string) {
 	for _, name := range names {
-		if s.b.Tools[name] == nil {
+		switch t := s.b.Tools[name]; {
+		case t == nil:
 			s.require(false, "there is no tool %q; %s", name, Suggest(name, slices.Sorted(maps.Keys(s.b.Tools))))
+		case t.Wait != nil && t.Wait.For == ForEvent: // A second user would take events from the first, and no label would say so.
+			s.require(s.name == name, "%q is a node that waits for an event, and not a tool; read its output instead", name)
 		}
 	}
 }

@@ -208,7 +208,7 @@ func (b *builder) node(n *Node) {
 	at.require(b.nodes[n.Name] == nil, "two nodes have this name")
 	b.nodes[n.Name] = n
 	at.require((n.Tool != "") != (n.Agent != nil), "it must be either an agent or a call of one tool")
-	at.toolsExist(n.tools())
+	at.mayCall(n.tools())
 	if n.Each != nil {
 		at.require(n.Agent == nil || n.Agent.Remember == nil, "it cannot both remember and run for each item of a list, since its conversations would have no order")
 		n.Each.Concurrency = cmp.Or(n.Each.Concurrency, 8)
