@@ -150,6 +150,24 @@ func TestAnOwnersHeaders(t *testing.T) {
 	}
 }
 
+func TestTwoOwnersCannotSpellOneHeader(t *testing.T) {
+	var seen buffer
+	o := &mcptool.PerOwner{From: map[string]string{"org": "input.customer.0", "user": "input.customer.1"}}
+	s := connect(t, mcptool.Config{PerOwner: o, Headers: map[string]string{"X-Tenant": "{org}/{user}"},
+		URL: rawHTTP(t, func(_ http.ResponseWriter, r *http.Request, request rawRequest) bool {
+			if request.Method == "tools/call" {
+				_, _ = seen.Write([]byte(r.Header.Get("X-Tenant") + ";"))
+			}
+			return false
+		})})
+	for _, customer := range [][]string{{"a/b", "c"}, {"a", "b/c"}, {"a", "b"}} {
+		runFor(t, customer, nil, graph.Step("step", s.Tool("echo"))).WantRan("echo")
+	}
+	if seen.String() != "a/b;" {
+		t.Errorf("the server got %s", seen.String())
+	}
+}
+
 func TestSettingsThatWouldShareAServerAreRefused(t *testing.T) {
 	for template, want := range map[string]string{
 		"/data/{custmer}": `did you mean "customer"?`, "/data/all": "customer is not used", "/data/{customer}-{customer}": "no / between them",

@@ -132,6 +132,9 @@ func (c *Config) forOwner(values map[string]string) (_ *Config, err error) {
 				if value := values[name]; len(value) > maxOwnerValue || !allowed.MatchString(value) || strings.Contains(value, "..") || strings.Contains(value, "/./") {
 					err = fmt.Errorf("the owner's %s may hold only up to %d ASCII letters, digits and %s, with no .. in it; start it with a letter or a digit", name, maxOwnerValue, marks)
 				}
+				if strings.Contains(values[name], "/") && len(namesIn(template)) > 1 { // Otherwise a/b with c would equal a with b/c.
+					err = fmt.Errorf("the owner's %s cannot hold a /, since that is what separates it from another value in %s", name, key)
+				}
 				own.Secrets[values[name]] = match
 				return values[name]
 			})
