@@ -2,11 +2,11 @@ package graph
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 )
 
@@ -29,7 +29,8 @@ func ReadFact[T any](ctx context.Context, name string) (value T, err error) {
 	if !declared {
 		return value, fmt.Errorf("there is no fact %q here; declare it with graph.Fact", name)
 	}
-	return value, json.Unmarshal(data, &value)
+	err = text.UnmarshalExact(data, &value)
+	return value, err
 }
 
 // CheckReadsCalls gives a tool's [Check] the tool's [EarlierCalls]. If untrusted
@@ -46,7 +47,7 @@ func EarlierCalls[In any](ctx context.Context) ([]In, error) {
 	}
 	calls := make([]In, len(earlier))
 	for i, args := range earlier {
-		if err := json.Unmarshal(args, &calls[i]); err != nil {
+		if err := text.UnmarshalExact(args, &calls[i]); err != nil {
 			return nil, err
 		}
 	}
