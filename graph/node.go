@@ -97,9 +97,24 @@ func Answer[T any]() AgentOption {
 	})
 }
 
+// Remember shows an agent the earlier messages of its run's thread: their inputs
+// and outputs, and its own calls and results. What is untrusted comes back hidden.
+// Past so many tokens (zero means 16,000) the oldest messages are summarised.
+// It changes nothing in a run that has no thread.
+func Remember(tokens int) AgentOption {
+	return agentOption(func(_ *builder, n *spec.Node) { n.Agent.Remember = &spec.Remember{Tokens: tokens} })
+}
+
+// Stream has an agent's text reach the readers of its run as the model writes it,
+// and the arguments of its calls as they are made. Output validation then comes
+// too late to keep text from a reader: it can only withdraw it.
+func Stream() AgentOption {
+	return agentOption(func(_ *builder, n *spec.Node) { n.Agent.Stream = true })
+}
+
 // Model names a model at an OpenAI-compatible provider, with the fields Name,
 // BaseURL, APIKey, AzureAPIVersion, API, ReasoningEffort, Temperature, MaxTokens,
-// MaxTokensField, Timeout, ExtraBody, TextOnly, ShownBytes and HTTPClient.
+// MaxTokensField, Timeout, ExtraBody, TextOnly, ShownBytes, Price and HTTPClient.
 // docs/models.md describes each. It is never recorded with a run, so its key stays in the worker.
 type Model = spec.Model
 

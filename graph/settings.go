@@ -8,6 +8,9 @@ import (
 	"github.com/weir/weir/security/guard"
 )
 
+// Description says what the graph does, for other agents. Anybody can read it in the graph's A2A card.
+func Description(text string) Option { return option(func(b *builder) { b.Description = text }) }
+
 // Input states the integrity of a run's input: trusted if whoever starts a run
 // may direct it. Input that comes over HTTP is untrusted all the same, unless
 // [TrustCallers] names its sender.
@@ -72,6 +75,12 @@ func StateValidation(mode guard.Mode) Option {
 // OutputValidation says what a harmful order in a model's answer causes. The default is to block.
 func OutputValidation(mode guard.Mode) Option {
 	return option(func(b *builder) { b.Security.OutputValidation = mode })
+}
+
+// Acknowledge accepts warnings of weir check, by the ids that it prints, such as
+// "steerable:orders". It then shows them only with --details. No run changes.
+func Acknowledge(ids ...string) Option {
+	return option(func(b *builder) { b.Acknowledged = append(b.Acknowledged, ids...) })
 }
 
 // Limits is an [Option] that bounds each run. Reaching a limit takes the node's

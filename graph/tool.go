@@ -49,6 +49,25 @@ func Peer[In, Out any](name, description string, options ...ToolOption) *ToolDef
 	return &ToolDef{name: name, description: description, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), peer: name, options: options}
 }
 
+// AgentTool makes a tool of an agent in the same graph. In must be a struct, whose
+// fields are its arguments and what it reads. It has a context of its own, which starts
+// at the call's label, and its answer is labelled and hidden like any result. So it
+// can read what its caller must not.
+func AgentTool[In any](name, description, instructions string, options ...AgentOption) *ToolDef {
+	return &ToolDef{name: name, builtin: func(b *builder) *spec.Tool {
+		n := &spec.Node{Name: name, Inputs: map[string]spec.Arg{}, Agent: spec.NewAgent(instructions)}
+		for _, o := range options {
+			o.applyAgent(b, n)
+		}
+		arguments, err := spec.SchemaFor(reflect.TypeFor[In]())
+		if len(n.Inputs) > 0 || n.Each != nil {
+			err = errors.New("it reads its arguments, and so takes no With, Literal or Each")
+		}
+		b.note("tool", name, err)
+		return spec.NewAgentTool(name, description, arguments, n.Agent)
+	}}
+}
+
 func (d *ToolDef) applyAgent(b *builder, n *spec.Node) {
 	n.Agent.Tools = append(n.Agent.Tools, b.addTool(d))
 }

@@ -58,7 +58,7 @@ func (s *Server) describe(t *spec.Tool, name string) error {
 		return fmt.Errorf("the lock file has no tool %q; pin it with mcptool.Lock", name)
 	}
 	if err := s.client.Require(name, pin); err != nil {
-		_ = mcpclient.DescribePinned(t, name, pin) // Keeps one fault from causing more.
+		mcpclient.DescribePinned(t, pin) // Keeps one fault from causing more.
 		return fmt.Errorf("%w\nIf you accept that, pin it again with mcptool.Lock", err)
 	}
 	return s.client.Describe(t, name)

@@ -27,7 +27,7 @@ type builder struct {
 }
 
 func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
-	r, f := l.report, l.file
+	r, f := l.Report, l.file
 	b := &builder{l, servers, spec.New(f.Graph), map[spec.Fault]string{}, nil}
 	g := b.graph
 	g.Security, g.Limits = spec.Security(f.Security), b.limits(f.Limits)
@@ -63,8 +63,8 @@ func (l *loader) build(servers map[string]*mcpclient.Server) *spec.Graph {
 }
 
 func (b *builder) limits(l limits) spec.Limits {
-	if l.Cost != nil && *l.Cost == 0 && !b.faulty("limits.cost") { // The engine would take it for no limit.
-		b.at("limits.cost", "it must be more than 0; for no limit, remove it")
+	if l.Cost != nil && *l.Cost == 0 && !b.Faulty("limits.cost") { // The engine would take it for no limit.
+		b.At("limits.cost", "it must be more than 0; for no limit, remove it")
 	}
 	return spec.Limits{Turns: l.Turns, ToolCalls: l.ToolCalls, Tokens: l.Tokens, Approvals: l.Approvals, Cost: *cmp.Or(l.Cost, new(0.0))}
 }
@@ -77,25 +77,25 @@ func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m))
 
 // place reports each fault at its line, unless an earlier problem may have caused it.
 func (b *builder) place(faults []spec.Fault) {
-	earlier := report{new(*b.Report)}
+	earlier := *b.Report
 	for _, f := range faults[:min(len(faults), 10*yamlfile.MaxProblems)] {
 		path := cmp.Or(b.paths[spec.Fault{Where: f.Where, Name: f.Name}], f.Where)
 		if path == "tool" || path == "node" {
 			path = join(path+"s", f.Name)
 		}
-		if !earlier.faulty(path) && (path != "graph" || !earlier.faulty("nodes")) {
-			b.at(b.Narrow(path, f.Detail), "%s", f.Detail)
+		if !earlier.Faulty(path) && (path != "graph" || !earlier.Faulty("nodes")) {
+			b.At(b.Narrow(path, f.Detail), "%s", f.Detail)
 		}
 	}
 	if len(b.Problems()) == 0 {
-		b.at("graph", "%s", faults[0])
+		b.At("graph", "%s", faults[0])
 	}
 }
 
 func (b *builder) path(at, s string) security.Path {
 	path, err := security.ParsePath(s)
 	if err != nil {
-		b.at(at, "%v", err)
+		b.At(at, "%v", err)
 	}
 	return path
 }
@@ -107,8 +107,8 @@ func (b *builder) marks(at string, labels map[string]label) []spec.Mark {
 		m := spec.Mark{Path: b.path(at, path), Label: security.NewLabel(l.Integrity, l.Confidentiality), Hidden: l.Hidden}
 		if m.Label != (security.Label{}) || m.Hidden {
 			marks = append(marks, m)
-		} else if l.Readers == nil && !b.faulty(at) {
-			b.at(at, "a field's label can only be higher than the whole's, so this one does nothing; label the other fields instead")
+		} else if l.Readers == nil && !b.Faulty(at) {
+			b.At(at, "a field's label can only be higher than the whole's, so this one does nothing; label the other fields instead")
 		}
 	}
 	return marks
@@ -118,8 +118,8 @@ func (b *builder) marks(at string, labels map[string]label) []spec.Mark {
 func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
 	at := join("nodes", name)
 	built := &spec.Node{Name: name, Tool: cmp.Or(n.Tool, n.Call), Inputs: b.inputs(at, n.Input, n.Literals, b.roots)}
-	if !exactlyOne(n.Agent != nil, n.Tool != "", n.Call != "", n.Wait != nil, n.Sleep != nil) && !b.faulty(at) {
-		b.at(at, "a node needs exactly one of agent, tool, call, wait and sleep")
+	if !exactlyOne(n.Agent != nil, n.Tool != "", n.Call != "", n.Wait != nil, n.Sleep != nil) && !b.Faulty(at) {
+		b.At(at, "a node needs exactly one of agent, tool, call, wait and sleep")
 	} else if n.Wait != nil || n.Sleep != nil {
 		b.waiting(built, n)
 	}
@@ -127,15 +127,15 @@ func (b *builder) node(name string, n node, tools map[string]tool) *spec.Node {
 		tools[n.Call] = tool{Graph: n.Call}
 		b.paths[spec.Fault{Where: "tool", Name: n.Call}] = join(at, "call")
 	} else if ok && declared.Graph != n.Call {
-		b.at(join(at, "call"), "%q is declared under tools, but not as that graph; write tool: %[1]s, or rename it", n.Call)
+		b.At(join(at, "call"), "%q is declared under tools, but not as that graph; write tool: %[1]s, or rename it", n.Call)
 	}
 	if n.Map != nil {
 		built.Each = &spec.Each{List: b.selector(join(at, "map"), *n.Map, b.roots), Concurrency: n.Concurrency}
 		if n.Map.fields != nil {
-			b.at(join(at, "map"), "it must give a list, and this is an object")
+			b.At(join(at, "map"), "it must give a list, and this is an object")
 		}
-	} else if n.Concurrency != 0 && !b.faulty(at) {
-		b.at(join(at, "concurrency"), "it is for a node with a map")
+	} else if n.Concurrency != 0 && !b.Faulty(at) {
+		b.At(join(at, "concurrency"), "it is for a node with a map")
 	}
 	if n.Agent != nil {
 		built.Agent = b.agent(join(at, "agent"), n.Agent)
@@ -161,7 +161,7 @@ func (b *builder) agent(at string, a *agent) *spec.Agent {
 	if a.Remember {
 		built.Remember = &spec.Remember{Tokens: a.MemoryTokens}
 	} else if a.MemoryTokens != 0 {
-		b.at(join(at, "remember_tokens"), "it is for an agent with remember: true")
+		b.At(join(at, "remember_tokens"), "it is for an agent with remember: true")
 	}
 	if a.Model != nil {
 		built.Model = b.provider(join(at, "model"), *a.Model)
@@ -177,16 +177,16 @@ func (b *builder) edge(at string, e edge, roots []string) *spec.Edge {
 	built := &spec.Edge{From: e.From, To: e.To}
 	switch {
 	case e.OnError && (e.Loop != nil || e.If != nil):
-		b.at(at, "an on_error edge takes neither if nor loop")
+		b.At(at, "an on_error edge takes neither if nor loop")
 	case e.OnError:
 		built.Kind = spec.OnError
 	case e.Loop != nil:
 		built.Kind, built.Max = spec.Loop, *e.Loop
 	}
-	if e.If != nil && !b.faulty(join(at, "if")) {
+	if e.If != nil && !b.Faulty(join(at, "if")) {
 		var err error
 		if built.If, err = expr.Condition(*e.If, roots); err != nil {
-			b.at(join(at, "if"), "%v", err)
+			b.At(join(at, "if"), "%v", err)
 		}
 	}
 	b.paths[spec.Fault{Where: "edge", Name: built.Key()}] = at

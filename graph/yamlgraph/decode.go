@@ -65,9 +65,4 @@ func decodeSchema(d *yamlfile.Decoder, n *yaml.Node, target *spec.Schema, path s
 	}
 }
 
-// A report collects what is wrong with a graph's file.
-type report struct{ *yamlfile.Report }
-
-func (r report) at(path, format string, args ...any) { r.At(path, format, args...) }
-func (r report) faulty(path string) bool             { return r.Faulty(path) }
-func join(path string, keys ...string) string        { return yamlfile.Join(path, keys...) }
+func join(path string, keys ...string) string { return yamlfile.Join(path, keys...) }

@@ -19,8 +19,8 @@ func (b *builder) grants(at string, built *spec.Tool, t tool) {
 		if built.Approvers = (spec.Approvers{NotStarter: a.NotStarter, TwoPeople: a.TwoPeople}); a.Role != nil {
 			built.Approvers.Roles = []string{*a.Role}
 		}
-		if built.Approvers.IsZero() && !b.faulty(at) {
-			b.at(join(at, "approvers"), "it would let anyone decide; give role, not_starter or two_people")
+		if built.Approvers.IsZero() && !b.Faulty(at) {
+			b.At(join(at, "approvers"), "it would let anyone decide; give role, not_starter or two_people")
 		}
 	}
 	built.Choices, built.Readers = b.pathList(join(at, "choices"), t.Choices), b.readers(at, t.Readers, t.Labels)
@@ -29,11 +29,11 @@ func (b *builder) grants(at string, built *spec.Tool, t tool) {
 	switch {
 	case t.Permits:
 		built.Permits = &spec.Permitting{Times: t.Times, Open: t.OpenArguments}
-	case b.faulty(at):
+	case b.Faulty(at):
 	case t.Times != 0:
-		b.at(join(at, "times"), "it bounds a permit, so it needs permits: true; max_calls bounds the calls of a run")
+		b.At(join(at, "times"), "it bounds a permit, so it needs permits: true; max_calls bounds the calls of a run")
 	case t.OpenArguments != nil:
-		b.at(join(at, "open_arguments"), "it is for a tool with permits: true")
+		b.At(join(at, "open_arguments"), "it is for a tool with permits: true")
 	}
 }
 

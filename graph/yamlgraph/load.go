@@ -56,7 +56,7 @@ func Load(ctx context.Context, path string, options ...Option) (*graph.Graph[jso
 
 // A loader is a decoded file on its way to becoming a graph.
 type loader struct {
-	report
+	*yamlfile.Report
 	file   *file
 	env    *environment
 	digest string
@@ -82,7 +82,7 @@ func decode(path, source string, env *environment) (*loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &loader{report: report{r}, file: f, env: env, digest: digest(source)}, nil
+	return &loader{Report: r, file: f, env: env, digest: digest(source)}, nil
 }
 
 // digest stands for all that a file says, whatever its line endings.
@@ -122,7 +122,7 @@ func (l *loader) connect(ctx context.Context, configs map[string]mcpclient.Confi
 	servers := map[string]*mcpclient.Server{}
 	for _, name := range sorted(configs) {
 		if s, err := mcpclient.Connect(ctx, configs[name]); err != nil {
-			l.at(join("mcp", name), "%v", err)
+			l.At(join("mcp", name), "%v", err)
 		} else {
 			servers[name] = s
 		}

@@ -40,7 +40,7 @@ func (l *loader) readLock() (err error) {
 		return err
 	}
 	if l.file.RequireLock {
-		l.at("require_lock", "there is no %s; put it beside this file, or write it with weir lock", filepath.Base(lockPath(l.File)))
+		l.At("require_lock", "there is no %s; put it beside this file, or write it with weir lock", filepath.Base(lockPath(l.File)))
 	}
 	return nil
 }
@@ -67,12 +67,13 @@ func (b *builder) describeTool(t *spec.Tool, server, name string) error {
 	case b.lock != nil && !pinned:
 		return fmt.Errorf("the lock file has no tool %q of %s; %s If the name is right, run weir lock", name, server, sentence(spec.Suggest(name, sorted(b.lock[server]))))
 	case s == nil && pinned:
-		return mcpclient.DescribePinned(t, name, pin)
+		mcpclient.DescribePinned(t, pin)
+		return nil
 	case s == nil:
 		return nil
 	case pinned:
 		if err := s.Require(name, pin); err != nil {
-			_ = mcpclient.DescribePinned(t, name, pin) // Keeps one fault from causing more.
+			mcpclient.DescribePinned(t, pin) // Keeps one fault from causing more.
 			return fmt.Errorf("%w\nIf you accept that, run weir lock", err)
 		}
 	case b.used != nil:

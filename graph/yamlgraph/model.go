@@ -13,8 +13,8 @@ import (
 
 func (b *builder) provider(at, name string) spec.Provider {
 	m, ok := b.file.Models[name]
-	if !ok && !b.faulty(at) {
-		b.at(at, "there is no %q under models; %s", name, spec.Suggest(name, sorted(b.file.Models)))
+	if !ok && !b.Faulty(at) {
+		b.At(at, "there is no %q under models; %s", name, spec.Suggest(name, sorted(b.file.Models)))
 	}
 	p := spec.Provider{Cap: *cmp.Or(m.Cap, new(security.UserIdentity))}
 	own := spec.Model{
@@ -30,17 +30,17 @@ func (b *builder) provider(at, name string) spec.Provider {
 	if own == (spec.Model{}) {
 		return p // The worker's model, with a cap.
 	}
-	if own.Name == "" && !b.faulty(join("models", name)) {
-		b.at(join("models", name, "name"), "it is required, unless the model has only max_allowed_confidentiality")
+	if own.Name == "" && !b.Faulty(join("models", name)) {
+		b.At(join("models", name, "name"), "it is required, unless the model has only max_allowed_confidentiality")
 	}
 	// A variable that is still there was not read, or has been reported.
 	check := client.Check
 	if own.BaseURL == "" || strings.Contains(own.BaseURL, "${") {
 		check = client.CheckOptions
 	}
-	if !strings.Contains(own.API+own.ReasoningEffort, "${") && !b.faulty(join("models", name)) {
+	if !strings.Contains(own.API+own.ReasoningEffort, "${") && !b.Faulty(join("models", name)) {
 		if err := check(own); err != nil {
-			b.at(join("models", name), "%v", err)
+			b.At(join("models", name), "%v", err)
 		}
 	}
 	p.Model = &own
@@ -50,7 +50,7 @@ func (b *builder) provider(at, name string) spec.Provider {
 // checkModelsAreUsed refuses a model that no agent names: what was meant for it
 // would go to the worker's provider, with no cap.
 func (b *builder) checkModelsAreUsed() {
-	if b.faulty("nodes") {
+	if b.Faulty("nodes") {
 		return
 	}
 	unused := maps.Clone(b.file.Models)
@@ -60,6 +60,6 @@ func (b *builder) checkModelsAreUsed() {
 		})
 	}
 	for _, name := range sorted(unused) {
-		b.at(join("models", name), "no agent names it, and one that names no model uses the worker's; write model: %s under an agent, or remove it", name)
+		b.At(join("models", name), "no agent names it, and one that names no model uses the worker's; write model: %s under an agent, or remove it", name)
 	}
 }

@@ -25,8 +25,8 @@ func (b *builder) remote(at string, t *spec.Tool, r *remoteAgent) {
 	config := a2aclient.Config{URL: string(r.URL), Card: string(r.Card), Headers: reveal(r.Headers), OAuth: r.OAuth.settings(), NoContext: r.NoContext}
 	agent, err := a2aclient.New(config)
 	unexpanded := b.env.offline && strings.Contains(fmt.Sprint(config, config.OAuth), "${")
-	if err != nil && !unexpanded && !b.faulty(at) {
-		b.at(at, "%v", err)
+	if err != nil && !unexpanded && !b.Faulty(at) {
+		b.At(at, "%v", err)
 	}
 	if t.Peer = (&spec.Peer{A2A: true}); !b.env.offline {
 		t.Peer.Remote = agent

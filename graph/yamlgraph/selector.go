@@ -42,12 +42,12 @@ func (b *builder) selector(at string, s selector, roots []string) spec.Selector 
 	if s.fields != nil {
 		return spec.Selector{Computed: &spec.Computed{Fields: b.selectors(at, s.fields, roots)}}
 	}
-	if !b.faulty(at) {
+	if !b.Faulty(at) {
 		sel, err := b.parseSelector(at, s.text, roots)
 		if err == nil {
 			return sel
 		}
-		b.at(at, "%v", err)
+		b.At(at, "%v", err)
 	}
 	return spec.Selector{Root: roots[0]}
 }

@@ -23,11 +23,11 @@ func (l *loader) configure(name string) mcpclient.Config {
 	if s.ShowStderr {
 		c.Stderr = os.Stderr
 	}
-	if err := c.Check(); err != nil && !l.faulty(at) {
-		l.at(at, "%v", err)
+	if err := c.Check(); err != nil && !l.Faulty(at) {
+		l.At(at, "%v", err)
 	}
 	if c.PerOwner != nil && l.file.Input.Integrity != security.Trusted {
-		l.at(join(at, "per_owner"), "the input is untrusted, so it cannot choose whose server is used; make it trusted, and its other fields untrusted under input.labels")
+		l.At(join(at, "per_owner"), "the input is untrusted, so it cannot choose whose server is used; make it trusted, and its other fields untrusted under input.labels")
 	}
 	if c.URL == "" && !filepath.IsAbs(c.Dir) {
 		// Absolute, so that a restart does not depend on the process's directory.

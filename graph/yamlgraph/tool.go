@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/weir/weir/internal/engine/expr"
@@ -33,10 +34,10 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 	}
 	b.grants(at, built, t)
 	var checked []spec.Selector
-	if t.Check != nil && !b.faulty(join(at, "check")) {
+	if t.Check != nil && !b.Faulty(join(at, "check")) {
 		var err error
 		if checked, err = expr.Check(*t.Check, b.roots, built); err != nil {
-			b.at(join(at, "check"), "%v", err)
+			b.At(join(at, "check"), "%v", err)
 		}
 	}
 
@@ -61,26 +62,50 @@ func (b *builder) tool(name string, t tool) *spec.Tool {
 	return built
 }
 
+// offerAsk declares ask_user for an agent that lists it, unless the file does.
+func (b *builder) offerAsk(a *agent) {
+	if _, declared := b.file.Tools[spec.AskTool]; !declared && slices.Contains(a.Tools, spec.AskTool) {
+		b.graph.Tools[spec.AskTool] = spec.NewAsk(0)
+	}
+}
+
+// builtin returns the tool that t declares if that is ask_user or an agent, and otherwise nil.
+func (b *builder) builtin(name string, t tool) *spec.Tool {
+	switch at := join("tools", name); {
+	case t.Agent != nil:
+		if t.Schema == nil || t.Description == "" || !reflect.DeepEqual(t, tool{Agent: t.Agent, Description: t.Description, Schema: t.Schema}) {
+			b.At(at, "an agent as a tool needs a description and a schema, and takes no other key")
+		}
+		return spec.NewAgentTool(name, t.Description, cmp.Or(t.Schema, b.placeholder(name, t, nil)), b.agent(join(at, "agent"), t.Agent))
+	case name == spec.AskTool && t.MCP == "" && t.Graph == "" && t.A2A == nil:
+		if !reflect.DeepEqual(t, tool{Timeout: t.Timeout}) {
+			b.At(at, "the built-in %s takes only a timeout", name)
+		}
+		return spec.NewAsk(t.Timeout)
+	}
+	return nil
+}
+
 // checkKind refuses a tool that is not plainly an MCP server's, another graph or an A2A agent.
 func (b *builder) checkKind(at, name string, t tool) {
 	_, known := b.file.MCP[t.MCP]
 	offered := slices.ContainsFunc(b.file.agents(), func(a *agent) bool { return slices.Contains(a.Tools, name) })
 	switch {
-	case b.faulty(at):
+	case b.Faulty(at):
 	case !exactlyOne(t.MCP != "", t.Graph != "", t.A2A != nil):
-		b.at(at, "a tool needs one of mcp, which names its server, graph, a2a or agent")
+		b.At(at, "a tool needs one of mcp, which names its server, graph, a2a or agent")
 	case t.MCP != "" && !known:
-		b.at(join(at, "mcp"), "there is no %q under mcp; %s", t.MCP, spec.Suggest(t.MCP, sorted(b.file.MCP)))
+		b.At(join(at, "mcp"), "there is no %q under mcp; %s", t.MCP, spec.Suggest(t.MCP, sorted(b.file.MCP)))
 	case t.MCP != "" && t.URL != "":
-		b.at(join(at, "url"), "it is for another graph; a server's url goes under mcp")
+		b.At(join(at, "url"), "it is for another graph; a server's url goes under mcp")
 	case t.A2A != nil && t.URL != "":
-		b.at(join(at, "url"), "it is for another graph; an agent's url goes under a2a")
+		b.At(join(at, "url"), "it is for another graph; an agent's url goes under a2a")
 	case t.A2A != nil && t.Description == "" && offered:
-		b.at(join(at, "description"), "it is required, since no model is shown what an agent's card says")
+		b.At(join(at, "description"), "it is required, since no model is shown what an agent's card says")
 	case t.MCP == "" && (t.Name != "" || t.Compensate != nil):
-		b.at(at, "name and compensate are for a tool of an MCP server")
+		b.At(at, "name and compensate are for a tool of an MCP server")
 	case t.Graph != "" && t.Schema == nil && offered:
-		b.at(join(at, "schema"), "it is required, so that an agent knows what the graph %s takes", t.Graph)
+		b.At(join(at, "schema"), "it is required, so that an agent knows what the graph %s takes", t.Graph)
 	}
 }
 
@@ -90,7 +115,7 @@ func (b *builder) describe(at string, t *spec.Tool, server, name string) {
 		return nil, &spec.PermanentError{Err: errors.New("the graph was loaded offline, so its tools cannot run")}
 	}
 	if err := b.describeTool(t, server, name); err != nil {
-		b.at(join(at, "name"), "%v", err)
+		b.At(join(at, "name"), "%v", err)
 	}
 }
 
@@ -115,7 +140,7 @@ func (b *builder) placeholder(name string, t tool, reads []spec.Selector) *spec.
 
 func (b *builder) checkRead(at string, read spec.Selector, schema *spec.Schema) {
 	if err := schema.CheckPath(read.Path); err != nil {
-		b.at(at, "it reads %s, but %v", read, err)
+		b.At(at, "it reads %s, but %v", read, err)
 	}
 }
 
@@ -126,7 +151,7 @@ func (b *builder) inputs(at string, selected map[string]selector, literals map[s
 	}
 	for name, literal := range literals {
 		if _, twice := inputs[name]; twice {
-			b.at(join(at, "literals", name), "it is also under input; keep only one")
+			b.At(join(at, "literals", name), "it is also under input; keep only one")
 		}
 		inputs[name] = spec.Arg{Literal: literal}
 	}
@@ -147,19 +172,19 @@ func (b *builder) compensate(at string, built *spec.Tool, t tool) {
 			case resultRoot:
 				b.checkRead(at, from, built.Output)
 			default:
-				b.at(at, "a compensation reads only args and result, as in result.id")
+				b.At(at, "a compensation reads only args and result, as in result.id")
 			}
 		}
 	}
 	if undo.Input != nil {
 		for _, name := range sorted(inputs) {
 			if err := undo.Input.CheckPath(security.Path{name}); err != nil {
-				b.at(join(at, "input", name), "%v", err)
+				b.At(join(at, "input", name), "%v", err)
 			}
 		}
 		for _, name := range undo.Input.Required() {
 			if _, given := inputs[name]; !given {
-				b.at(at, "%s needs the argument %q", t.Compensate.Name, name)
+				b.At(at, "%s needs the argument %q", t.Compensate.Name, name)
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -32,9 +31,9 @@ func (b *builder) waiting(built *spec.Node, n node) {
 	_, declared := b.file.Tools[name]
 	called := slices.ContainsFunc(slices.Collect(maps.Values(b.file.Nodes)), func(other node) bool { return other.Call == name })
 	if declared || called || name == spec.AskTool {
-		b.at(at, "a tool, or a graph that is called, has the same name; rename one")
+		b.At(at, "a tool, or a graph that is called, has the same name; rename one")
 	} else if len(built.Inputs) > 0 {
-		b.at(at, "a node that waits takes neither input nor literals")
+		b.At(at, "a node that waits takes neither input nor literals")
 	}
 	built.Tool, b.paths[spec.Fault{Where: "tool", Name: name}] = name, at
 	if w := n.Wait; w != nil {
@@ -47,37 +46,13 @@ func (b *builder) waiting(built *spec.Node, n node) {
 	b.graph.Tools[name].Policy.Cap, at = n.Sleep.Cap, join(at, "sleep")
 	switch _, _, err := spec.ParseSleep(n.Sleep.For); {
 	case !exactlyOne(n.Sleep.For != "", n.Sleep.Until != nil):
-		b.at(at, "it needs either for or until")
+		b.At(at, "it needs either for or until")
 	case n.Sleep.Until != nil:
 		built.Inputs[spec.SleepArgument] = spec.Arg{From: b.selector(join(at, "until"), *n.Sleep.Until, b.roots)}
 	case err != nil:
-		b.at(join(at, "for"), "%v", err)
+		b.At(join(at, "for"), "%v", err)
 	default:
 		literal, _ := json.Marshal(n.Sleep.For) // It is a string.
 		built.Inputs[spec.SleepArgument] = spec.Arg{Literal: literal}
 	}
-}
-
-// offerAsk declares ask_user for an agent that lists it, unless the file does.
-func (b *builder) offerAsk(a *agent) {
-	if _, declared := b.file.Tools[spec.AskTool]; !declared && slices.Contains(a.Tools, spec.AskTool) {
-		b.graph.Tools[spec.AskTool] = spec.NewAsk(0)
-	}
-}
-
-// builtin returns the tool that t declares if that is ask_user or an agent, and otherwise nil.
-func (b *builder) builtin(name string, t tool) *spec.Tool {
-	switch at := join("tools", name); {
-	case t.Agent != nil:
-		if t.Schema == nil || t.Description == "" || !reflect.DeepEqual(t, tool{Agent: t.Agent, Description: t.Description, Schema: t.Schema}) {
-			b.at(at, "an agent as a tool needs a description and a schema, and takes no other key")
-		}
-		return spec.NewAgentTool(name, t.Description, cmp.Or(t.Schema, b.placeholder(name, t, nil)), b.agent(join(at, "agent"), t.Agent))
-	case name == spec.AskTool && t.MCP == "" && t.Graph == "" && t.A2A == nil:
-		if !reflect.DeepEqual(t, tool{Timeout: t.Timeout}) {
-			b.at(at, "the built-in %s takes only a timeout", name)
-		}
-		return spec.NewAsk(t.Timeout)
-	}
-	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -88,4 +90,20 @@ func at(data []byte, offset int, cause string) error {
 	line := bytes.Count(before, []byte("\n")) + 1
 	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
 	return fmt.Errorf("line %d, column %d: %s", line, column, Visible(cause))
+}
+
+// VisibleJSON returns encoded JSON with an escape for each character that
+// [Visible] would rewrite. It still decodes to the same value.
+func VisibleJSON(data string) string {
+	var out strings.Builder
+	for _, r := range data {
+		if r <= '~' || !hidden(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }

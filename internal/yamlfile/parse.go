@@ -46,7 +46,7 @@ func parse(r *Report, text string, f Format) *yaml.Node {
 	case len(documents) > 1:
 		r.atLine(documents[1].Line, "", "a second document starts here; keep one %s in each file", f.Name)
 	default:
-		s := survey{Report: r}
+		s := screener{Report: r}
 		for _, line := range lines {
 			s.lines = append(s.lines, []rune(line))
 		}
@@ -95,15 +95,15 @@ func explainSyntax(line, cause string) string {
 	return "not valid YAML (" + cause + `); check the indentation, and put quotes around text that holds ": " or starts with a symbol`
 }
 
-// A survey walks a document with its aliases expanded, within the limits, so
-// that nothing after it needs to mind them.
-type survey struct {
+// A screener refuses a document that has a tag, or is past the limits once its
+// aliases are expanded, so that nothing after it needs to mind them.
+type screener struct {
 	*Report
 	lines         [][]rune
 	values, bytes int
 }
 
-func (s *survey) visit(n *yaml.Node, depth int) bool {
+func (s *screener) visit(n *yaml.Node, depth int) bool {
 	s.values, s.bytes = s.values+1, s.bytes+len(n.Value)
 	switch {
 	case depth > maxDepth:
@@ -127,7 +127,7 @@ func (s *survey) visit(n *yaml.Node, depth int) bool {
 
 // tagged also looks at the source, since the parser drops a lone "!" without a
 // trace, which would turn the condition "! done" into its opposite.
-func (s *survey) tagged(n *yaml.Node) bool {
+func (s *screener) tagged(n *yaml.Node) bool {
 	if n.Style&yaml.TaggedStyle != 0 {
 		return true
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/weir/weir/internal/engine/spec"
 )
 
-// patience is how long a child that has left a request unanswered has to answer a ping.
-const patience = 5 * time.Second
+// probeTimeout is how long a child that has left a request unanswered has to answer a ping.
+const probeTimeout = 5 * time.Second
 
 // A link is one session and, with a command, the process behind it.
 type link struct {
@@ -25,11 +25,11 @@ type link struct {
 	broken chan struct{}
 
 	inFlight atomic.Int32
-	doubt    atomic.Pointer[doubt]
+	probe    atomic.Pointer[probe]
 }
 
-// A doubt is a ping to a child that may have stopped reading.
-type doubt struct {
+// A probe is an unanswered ping to a child that may have stopped reading.
+type probe struct {
 	since time.Time
 	over  chan struct{}
 }
@@ -42,11 +42,11 @@ func (l *link) request(ctx context.Context, x *exchange, request func(context.Co
 	if l.child == nil || x.answer.Load() != nil {
 		return result, err
 	}
-	if d := (&doubt{time.Now(), make(chan struct{})}); l.doubt.CompareAndSwap(nil, d) {
+	if p := (&probe{time.Now(), make(chan struct{})}); l.probe.CompareAndSwap(nil, p) {
 		go func() { // It ends with any answer, or with the link.
 			_ = l.ping(context.WithoutCancel(ctx))
-			l.doubt.Store(nil)
-			close(d.over)
+			l.probe.Store(nil)
+			close(p.over)
 		}()
 	}
 	return result, err
@@ -65,13 +65,13 @@ func (l *link) ping(ctx context.Context) error {
 // alive reports whether the link works, as far as can be known before a call is sent on it.
 func (l *link) alive(ctx context.Context) (bool, error) {
 	// A child is given up only once nobody waits for it, since it may be busy with another call.
-	for d := l.doubt.Load(); d != nil; d = l.doubt.Load() {
-		if time.Since(d.since) > patience && l.inFlight.Load() == 0 {
+	for p := l.probe.Load(); p != nil; p = l.probe.Load() {
+		if time.Since(p.since) > probeTimeout && l.inFlight.Load() == 0 {
 			return false, nil
 		}
 		select {
-		case <-d.over:
-		case <-time.After(patience / 50):
+		case <-p.over:
+		case <-time.After(probeTimeout / 50):
 		case <-ctx.Done():
 			return false, errors.New("the server has stopped answering")
 		}

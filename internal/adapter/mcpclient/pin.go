@@ -37,10 +37,11 @@ func hintsOf(tool *mcp.Tool) Hints {
 
 // Pin returns all that [Server.Describe] takes from the server's tool with the given name.
 func (s *Server) Pin(name string) (mcplock.Pin, error) {
-	if s.tools[name] == nil {
-		return mcplock.Pin{}, s.Describe(&spec.Tool{}, name)
+	tool, err := s.tool(name)
+	if err != nil {
+		return mcplock.Pin{}, err
 	}
-	return s.pinOf(s.tools[name]), nil
+	return s.pinOf(tool), nil
 }
 
 func (s *Server) pinOf(tool *mcp.Tool) mcplock.Pin {
@@ -94,12 +95,9 @@ func (s *Server) checkPin(ctx context.Context, l *link, name string) error {
 }
 
 // DescribePinned is like [Server.Describe], but needs no server, and gives t no code.
-func DescribePinned(t *spec.Tool, name string, pin mcplock.Pin) error {
-	tool := &mcp.Tool{Name: name, Description: pin.Description}
+func DescribePinned(t *spec.Tool, pin mcplock.Pin) {
+	tool := &mcp.Tool{Description: pin.Description}
 	_ = text.UnmarshalExact(pin.InputSchema, &tool.InputSchema) // A schema that is absent stays nil.
 	_ = text.UnmarshalExact(pin.OutputSchema, &tool.OutputSchema)
-	run := t.Run
-	err := (&Server{tools: map[string]*mcp.Tool{name: tool}}).Describe(t, name)
-	t.Run = run
-	return err
+	describe(t, tool)
 }

@@ -29,19 +29,30 @@ const (
 // Describe gives t the description, schemas and code of the server's tool with
 // the given name. It declares nothing else: that is for the graph.
 func (s *Server) Describe(t *spec.Tool, name string) error {
-	tool := s.tools[name]
-	if tool == nil {
-		return fmt.Errorf("the MCP server has no tool %q; %s", name, text.Visible(spec.Suggest(name, s.Names())))
+	tool, err := s.tool(name)
+	if err != nil {
+		return err
 	}
-	t.Description, t.Input, t.Output = tool.Description, spec.ServerArguments(marshal(tool.InputSchema)), nil
-	if tool.OutputSchema != nil {
-		t.Output = spec.ServerResult(marshal(tool.OutputSchema), textField, imagesField, valueField)
-	}
+	describe(t, tool)
 	s.config.PerOwner.Declare(t)
 	t.Run = func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 		return s.call(ctx, tool, args, t)
 	}
 	return nil
+}
+
+func (s *Server) tool(name string) (*mcp.Tool, error) {
+	if s.tools[name] == nil {
+		return nil, fmt.Errorf("the MCP server has no tool %q; %s", name, text.Visible(spec.Suggest(name, s.Names())))
+	}
+	return s.tools[name], nil
+}
+
+func describe(t *spec.Tool, tool *mcp.Tool) {
+	t.Description, t.Input, t.Output = tool.Description, spec.ServerArguments(marshal(tool.InputSchema)), nil
+	if tool.OutputSchema != nil {
+		t.Output = spec.ServerResult(marshal(tool.OutputSchema), textField, imagesField, valueField)
+	}
 }
 
 func (s *Server) call(ctx context.Context, tool *mcp.Tool, args json.RawMessage, declared *spec.Tool) (json.RawMessage, error) {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/weir/weir/internal/text"
 )
@@ -70,11 +69,8 @@ func compare(path string, was, now map[string]any) (lines []string) {
 }
 
 func line(sign, path string, value any) string {
-	var data strings.Builder
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It was decoded from JSON.
-	whole := fmt.Sprintf("  %s %s: %s", sign, path, strings.TrimSpace(data.String()))
+	data, _ := text.Marshal(value) // It was decoded from JSON.
+	whole := fmt.Sprintf("  %s %s: %s", sign, path, data)
 	shown := fmt.Sprintf("%.*s", maxLine, whole)
 	if len(shown) < len(whole) {
 		shown += fmt.Sprintf("… and %d more bytes, which only the lock file will show", len(whole)-len(shown))

@@ -13,7 +13,7 @@ import (
 // addInner adds a node for each agent that some node of the graph can reach as a tool.
 func (f *flow) addInner() {
 	for _, host := range f.graph.Nodes {
-		for _, name := range f.graph.Reachable(toolsOf(host)) {
+		for _, name := range f.graph.Reachable(host.Tools()) {
 			a := f.graph.Tools[name].Agent
 			if a == nil {
 				continue
@@ -25,13 +25,6 @@ func (f *flow) addInner() {
 			f.nodes[name].hosts = append(f.nodes[name].hosts, f.nodes[host.Name])
 		}
 	}
-}
-
-func toolsOf(n *spec.Node) []string {
-	if n.Agent != nil {
-		return n.Agent.Tools
-	}
-	return []string{n.Tool}
 }
 
 // delegate notes a call of t with the given label and, if t is an agent, follows it there.

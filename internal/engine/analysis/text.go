@@ -145,6 +145,20 @@ func (s Sink) heading() string {
 	return heading
 }
 
+// approvers says who decides the sink's calls, as far as declarations show it.
+func (s Sink) approvers() (has []string) {
+	if !s.Approvers.IsZero() {
+		has = append(has, "decided by "+s.Approvers.String())
+	}
+	if len(s.CheckRoles) > 0 {
+		has = append(has, "may ask for the role "+strings.Join(s.CheckRoles, " or "))
+	}
+	if s.AsksCaller {
+		has = append(has, "may ask the caller, who may be the attacker")
+	}
+	return has
+}
+
 // summary says in one line what happens to the sink's calls, why, and what would change that.
 func (s Sink) summary() string {
 	summary := s.heading()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/security"
@@ -50,7 +51,7 @@ func toolWarnings(g *spec.Graph, t *spec.Tool) (list []Warning) {
 		list = append(list, Warning{kind + ":" + t.Name, t.Name, t.Name + " " + message})
 	}
 	inAgent := slices.ContainsFunc(g.Nodes, func(n *spec.Node) bool {
-		return n.Tool != t.Name && slices.Contains(g.Reachable(toolsOf(n)), t.Name)
+		return n.Tool != t.Name && slices.Contains(g.Reachable(n.Tools()), t.Name)
 	})
 	switch {
 	case inAgent:
@@ -68,4 +69,25 @@ func toolWarnings(g *spec.Graph, t *spec.Tool) (list []Warning) {
 		warn("any_readers", fmt.Sprintf("names an audience but takes any readers, so one person's %s data can go to another", t.Policy.Cap))
 	}
 	return list
+}
+
+// unenforced names the keywords of a server's schema that Weir does not check before a call.
+func unenforced(t *spec.Tool) []Warning {
+	if t.Input == nil || len(t.Input.Unenforced()) == 0 {
+		return nil
+	}
+	return []Warning{{ID: "unenforced:" + t.Name, Tool: t.Name, Message: fmt.Sprintf("%s leaves part of its schema to its server, so a check or an approver "+
+		"may see arguments that the server will refuse: %s", t.Name, strings.Join(t.Input.Unenforced(), "; "))}}
+}
+
+// neverHeld warns of a tool that says who may decide, when nobody is ever asked.
+func neverHeld(t *spec.Tool, sinks []Sink) []Warning {
+	asks := func(s Sink) bool {
+		return s.Tool == t.Name && (s.Checked || s.Outcome == MayAsk || s.Outcome == AlwaysAsks)
+	}
+	if t.Approvers.IsZero() || slices.ContainsFunc(sinks, asks) {
+		return nil
+	}
+	return []Warning{{"never_held:" + t.Name, t.Name, t.Name + " names its approvers, but they decide only calls that are held, " +
+		"and nothing in the graph holds one. To have them asked, give it a check that asks"}}
 }

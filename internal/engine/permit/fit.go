@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"html"
 	"maps"
-	"math/big"
 	"reflect"
 	"regexp"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"mvdan.cc/xurls/v2"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 )
 
@@ -136,7 +136,8 @@ func compare(a, b json.RawMessage) (order int, ok bool) {
 	switch x := decode(a).(type) {
 	case json.Number:
 		y, _ := decode(b).(json.Number)
-		if m, n := exact(x), exact(y); m != nil && n != nil {
+		m, okX := text.Exact(x)
+		if n, okY := text.Exact(y); okX && okY {
 			return m.Cmp(n), true
 		}
 	case string:
@@ -148,17 +149,6 @@ func compare(a, b json.RawMessage) (order int, ok bool) {
 		}
 	}
 	return 0, false
-}
-
-// modest matches the numbers that are cheap to hold exactly.
-var modest = regexp.MustCompile(`^[-\d.]{1,100}([eE][-+]?\d{1,3})?$`)
-
-func exact(n json.Number) *big.Rat {
-	if !modest.MatchString(n.String()) {
-		return nil
-	}
-	r, _ := new(big.Rat).SetString(n.String())
-	return r
 }
 
 // timeLayouts lists the ways to write a time with a zone, and without one.
@@ -180,9 +170,9 @@ func parseTime(s string, layouts []string) time.Time {
 var anyLink = regexp.MustCompile(`(?i)(?:[a-z][a-z\d+.-]*:[/\\]{2}|\]\(|\bwww\.)\S+`)
 
 // links returns the web addresses in a text, with a scheme or without. Mail addresses are none.
-func links(text string) (found []string) {
+func links(s string) (found []string) {
 	pattern := xurls.Relaxed()
-	rest := pattern.ReplaceAllStringFunc(text, func(link string) string {
+	rest := pattern.ReplaceAllStringFunc(s, func(link string) string {
 		if match := pattern.FindStringSubmatch(link); match == nil || match[pattern.SubexpIndex("relaxedEmail")] == "" {
 			found = append(found, link)
 		}
@@ -199,8 +189,8 @@ func (s Set) foreignLink(value json.RawMessage) string {
 	if len(value) > maxFreeText {
 		return "(too long to search)"
 	}
-	for text := range spec.Strings(value) {
-		for _, link := range links(html.UnescapeString(text)) {
+	for written := range spec.Strings(value) {
+		for _, link := range links(html.UnescapeString(written)) {
 			if !slices.Contains(s.Links, link) {
 				return link
 			}

@@ -53,6 +53,9 @@ func Request(instructions string, tools Tools) string {
 		"\n\nThe agent's instructions:\n" + instructions
 }
 
+// IsRequest reports whether a system message is a [Request], for what stands in for a model.
+func IsRequest(system string) bool { return strings.HasPrefix(system, task) }
+
 // InThread is [Conversation] for a message that may have earlier ones before it. Were those
 // to grant anything, the payment that the first asked for could be made again at the fifth.
 func InThread(earlier, newest []wire.Message) string {

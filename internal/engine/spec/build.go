@@ -208,7 +208,7 @@ func (b *builder) node(n *Node) {
 	at.require(b.nodes[n.Name] == nil, "two nodes have this name")
 	b.nodes[n.Name] = n
 	at.require((n.Tool != "") != (n.Agent != nil), "it must be either an agent or a call of one tool")
-	at.mayCall(n.tools())
+	at.mayCall(n.Tools())
 	if n.Each != nil {
 		at.require(n.Agent == nil || n.Agent.Remember == nil, "it cannot both remember and run for each item of a list, since its conversations would have no order")
 		n.Each.Concurrency = cmp.Or(n.Each.Concurrency, 8)
@@ -240,7 +240,8 @@ func (b *builder) node(n *Node) {
 	}
 }
 
-func (n *Node) tools() []string {
+// Tools returns the names of the tools that n itself can call.
+func (n *Node) Tools() []string {
 	if n.Agent != nil {
 		return n.Agent.Tools
 	}

@@ -35,6 +35,10 @@ func FromInput(names security.Path) (security.Path, bool) {
 // EarlierCalls stands, where an argument is named, for the earlier calls that a check reads.
 const EarlierCalls = "(earlier calls)"
 
+// OwnerFact begins the name of each fact that chooses whose MCP server takes a
+// call. A tool's code is given such a fact only if it is trusted.
+const OwnerFact = "mcp-owner-"
+
 // NamesReaders reports whether the graph declares any readers or audience.
 func (g *Graph) NamesReaders() bool {
 	for _, t := range g.Tools {

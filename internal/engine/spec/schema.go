@@ -84,6 +84,17 @@ func ParseSchema(data []byte) (*Schema, error) {
 	return s, nil
 }
 
+// AnyValues returns a schema with the named arguments, each of which may be anything.
+func AnyValues(arguments []string) *Schema {
+	properties := map[string]struct{}{}
+	for _, argument := range arguments {
+		properties[argument] = struct{}{}
+	}
+	data, _ := json.Marshal(properties) // Neither this nor parsing it can fail.
+	schema, _ := ParseSchema([]byte(`{"type":"object","properties":` + string(data) + `}`))
+	return schema
+}
+
 // ParseModelSchema reads a schema that a model wrote, and refuses one with which validation could take long.
 func ParseModelSchema(data []byte) (*Schema, error) {
 	if len(data) > maxModelSchema {
@@ -179,6 +190,22 @@ func (s *Schema) Fit(data json.RawMessage) (json.RawMessage, error) {
 		return nil, &InvalidError{problems[:min(len(problems), maxProblems)], s.Fields()}
 	}
 	return data, nil
+}
+
+// FitPartly finds the faults of an object that can be found without the fields
+// named in unread, which data must leave out. Its error is that of [Schema.Fit].
+func (s *Schema) FitPartly(data json.RawMessage, unread []string) error {
+	plain := *s
+	plain.goType = nil // A type's own validation may compare one field with another.
+	_, err := plain.Fit(data)
+	e, invalid := errors.AsType[*InvalidError](err)
+	if !invalid {
+		return nil
+	}
+	if e.Problems = slices.DeleteFunc(e.Problems, func(p Problem) bool { return p.Field == "" || slices.Contains(unread, p.Field) }); len(e.Problems) == 0 {
+		return nil
+	}
+	return e
 }
 
 func (s *Schema) fit(data json.RawMessage) (_ json.RawMessage, problems []Problem) {

@@ -149,7 +149,7 @@ func (b *builder) selectors(n *Node) []Selector {
 	if n.Each != nil {
 		all = append(all, n.Each.List.Paths()...)
 	}
-	for _, name := range b.Reachable(n.tools()) {
+	for _, name := range b.Reachable(n.Tools()) {
 		if t := b.Tools[name]; t != nil {
 			for _, arg := range slices.Sorted(maps.Keys(t.Bound())) {
 				all = append(all, t.Bound()[arg].Paths()...)
