@@ -2,9 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"math"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -57,20 +55,9 @@ func readFile(path string, limit int64) ([]byte, error) {
 	return text.ReadFile(path, limit)
 }
 
-// parseAge reads a Go duration, or a number of days such as 30d.
-func parseAge(s string) (time.Duration, bool) {
-	const day = 24 * time.Hour
-	if digits, ok := strings.CutSuffix(s, "d"); ok {
-		days, err := strconv.ParseUint(digits, 10, 32)
-		return time.Duration(days) * day, err == nil && days < uint64(math.MaxInt64/day)
-	}
-	age, err := time.ParseDuration(s)
-	return age, err == nil && age >= 0
-}
-
 // parseSince reads an age, a date or a time. Without a zone, those are local.
 func parseSince(s string, now time.Time) (time.Time, error) {
-	if age, ok := parseAge(s); ok {
+	if age, ok := text.ParseDuration(s); ok {
 		return now.Add(-age), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", time.DateOnly} {

@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/worker"
 )
 
 // addLimitFlags adds the flags that bound what is kept, and what a caller may start.
 func addLimitFlags(cmd *cobra.Command, retention *time.Duration, limits *worker.CallerLimits) {
 	cmd.Flags().Func("retention", "erase a run's content this `AGE` after it has ended, such as 30d; the audit log stays (default: never)", func(s string) error {
-		age, ok := parseAge(s)
+		age, ok := text.ParseDuration(s)
 		if *retention = age; !ok || age == 0 {
 			return errors.New("give an age above zero, such as 90m, 24h or 30d")
 		}

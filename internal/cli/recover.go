@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/starter"
 )
 
@@ -138,7 +139,7 @@ and a run together with its forks.`,
 				return usagef("give either a run or --older-than")
 			}
 			var ok bool
-			if age, ok = parseAge(olderThan); !ok && len(args) == 0 {
+			if age, ok = text.ParseDuration(olderThan); !ok && len(args) == 0 {
 				return usagef("--older-than %q is not an age such as 90m, 24h or 30d", olderThan)
 			}
 			return nil

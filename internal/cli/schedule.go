@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/engine/wire"
+	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/starter"
 )
 
@@ -57,7 +58,7 @@ A run whose time comes while the last is still open is skipped, and weir runs sa
 		Args:    takes("NAME", "GRAPH"),
 		PreRunE: func(cmd *cobra.Command, args []string) error {
 			var ok bool
-			if s.Every, ok = parseAge(every); !ok && every != "" {
+			if s.Every, ok = text.ParseDuration(every); !ok && every != "" {
 				return usagef("--every %q is not a duration such as 90m, 24h or 30d", every)
 			}
 			return r.resolve(cmd.Context(), args[1])
