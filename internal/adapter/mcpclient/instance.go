@@ -109,7 +109,7 @@ func (i *instance) open(ctx context.Context) (l *link, wrote string, err error) 
 	}
 	go func() {
 		_ = l.Wait() // Each call in flight gets the error.
-		close(l.broken)
+		l.broken.Store(true)
 	}()
 	i.link.Store(l)
 	return l, "", nil
@@ -122,7 +122,7 @@ func connect(ctx context.Context, transport mcp.Transport, protocol string) (*li
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 	})
 	session, err := client.Connect(ctx, &tap{transport: transport}, &mcp.ClientSessionOptions{ProtocolVersion: protocol})
-	return &link{ClientSession: session, broken: make(chan struct{})}, err
+	return &link{ClientSession: session}, err
 }
 
 func (i *instance) reach(ctx context.Context) (*link, error) {

@@ -22,7 +22,7 @@ const probeTimeout = 5 * time.Second
 type link struct {
 	*mcp.ClientSession
 	child  *child
-	broken chan struct{}
+	broken atomic.Bool
 
 	inFlight atomic.Int32
 	probe    atomic.Pointer[probe]
@@ -44,7 +44,9 @@ func (l *link) request(ctx context.Context, x *exchange, request func(context.Co
 	}
 	if p := (&probe{time.Now(), make(chan struct{})}); l.probe.CompareAndSwap(nil, p) {
 		go func() { // It ends with any answer, or with the link.
-			_ = l.ping(context.WithoutCancel(ctx))
+			if l.ping(context.WithoutCancel(ctx)) != nil {
+				l.broken.Store(true) // The session's Wait returns later, maybe after the next call has begun.
+			}
 			l.probe.Store(nil)
 			close(p.over)
 		}()
@@ -76,13 +78,14 @@ func (l *link) alive(ctx context.Context) (bool, error) {
 			return false, errors.New("the server has stopped answering")
 		}
 	}
+	if l.broken.Load() {
+		return false, nil
+	}
 	var exited chan struct{}
 	if l.child != nil {
 		exited = l.child.exited
 	}
 	select {
-	case <-l.broken:
-		return false, nil
 	case <-exited:
 		return false, nil
 	default:
