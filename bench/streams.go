@@ -31,7 +31,7 @@ func (m *talker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	w.Header().Set("Content-Type", "text/event-stream")
 	if m.together > 1 {
-		for m.arrived.Add(1); m.arrived.Load()%m.together != 0 && r.Context().Err() == nil; {
+		for m.arrived.Add(1); m.arrived.Load() < m.together && r.Context().Err() == nil; {
 			time.Sleep(100 * time.Millisecond)
 		}
 		time.Sleep(500*time.Millisecond + rand.N(tokenEvery)) //nolint:gosec // It only spreads the streams out.
@@ -120,8 +120,10 @@ func firstByte(ctx context.Context, l *lab) ([]row, error) {
 }
 
 func streams(ctx context.Context, l *lab) ([]row, error) {
+	const startsAtOnce = 20
 	open, tokens := size(200, 5), size(200, 5)
-	chats, err := l.chats(ctx, &talker{tokens: tokens, together: int64(open)})
+	model := &talker{tokens: tokens, together: int64(open)}
+	chats, err := l.chats(ctx, model)
 	if err != nil {
 		return nil, err
 	}
@@ -129,8 +131,13 @@ func streams(ctx context.Context, l *lab) ([]row, error) {
 	var delays [2][]float64
 	for i, c := range chats {
 		var threads atomic.Int64
+		model.arrived.Store(0)
 		if err := times(ctx, open, open, func(ctx context.Context) error {
-			_, own, err := c.send(ctx, int(threads.Add(1)), tokens)
+			thread := threads.Add(1)
+			for model.arrived.Load() < thread-startsAtOnce && ctx.Err() == nil {
+				time.Sleep(100 * time.Millisecond)
+			}
+			_, own, err := c.send(ctx, int(thread), tokens)
 			mu.Lock()
 			defer mu.Unlock()
 			delays[i] = append(delays[i], own...)
