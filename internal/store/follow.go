@@ -17,13 +17,18 @@ func (s *Store) Follow(ctx context.Context, run string, after wire.StreamID) ite
 	return func(yield func(wire.StreamEvent, error) bool) {
 		changed, stop := s.Watch(run)
 		defer stop()
-		for last := after; last != wire.EndOfStream; {
-			record, events, err := s.streamAfter(ctx, run, last)
-			if err != nil {
+		for last, more, gapsRead := after, true, 0; last != wire.EndOfStream; {
+			// What this process has just written need not be read back, if nothing else has happened.
+			latest, gaps := s.watcher.latest(run)
+			record, events, err := wire.Run{}, latest.events, ctx.Err()
+			if more || gaps != gapsRead || latest.from != last {
+				record, events, err = s.streamAfter(ctx, run, last)
+			}
+			if gapsRead = gaps; err != nil {
 				yield(wire.StreamEvent{}, err)
 				return
 			}
-			more := len(events) >= followPage-1
+			more = len(events) >= followPage-1
 			if !more && record.Status.Closed() {
 				events = append(events, wire.StreamEvent{ID: wire.EndOfStream, Type: wire.StreamEnd, Status: record.Status, Run: &record})
 				more = true
@@ -36,7 +41,7 @@ func (s *Store) Follow(ctx context.Context, run string, after wire.StreamID) ite
 			if !more {
 				select {
 				case <-changed:
-				case <-ctx.Done(): // The next read reports it.
+				case <-ctx.Done(): // The next round reports it.
 				}
 			}
 		}

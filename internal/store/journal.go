@@ -33,7 +33,7 @@ func (s *Store) writeJournal(ctx context.Context, run string, j *wire.Journal, r
 		b.streamJournal(run, fresh)
 	})
 	if fresh.Run != nil || len(fresh.Steps) > 0 {
-		s.watcher.wake(run, 0)
+		s.watcher.wake(run)
 	}
 	if report, ok := ctx.Value(onNewKey{}).(func(*wire.Journal)); ok && err == nil {
 		report(&fresh)

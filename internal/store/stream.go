@@ -23,8 +23,7 @@ type appender struct {
 	*batch
 	run  string
 	head streamHead
-	// version is the stream's, once the batch is committed.
-	version int64
+	appended
 }
 
 // stream locks a run's stream, and lets fill append to it. It must come last in
@@ -37,6 +36,7 @@ func (b *batch) stream(run string, fill func(*appender)) {
 	}
 	b.err = json.Unmarshal([]byte(doc), &a.head)
 	before := a.head
+	a.from, a.to = before.Last, before.Last
 	if fill(a); a.head != before {
 		b.exec(`UPDATE weir_streams SET doc = $2 WHERE run = $1`, run, b.doc(a.head))
 	}
@@ -48,7 +48,7 @@ func (a *appender) add(attempt string, e wire.StreamEvent) {
 		return
 	}
 	e.ID = a.head.Last.Next(e.Label)
-	a.head.Last = e.ID
+	a.head.Last, a.to, a.events = e.ID, e.ID, append(a.events, e)
 	doc, err := text.Marshal(e)
 	a.err = errors.Join(a.err, err)
 	a.exec(`INSERT INTO weir_stream_events (run, n1, n2, n3, attempt, doc) VALUES ($1, $2, $3, $4, $5, $6)`,
@@ -75,10 +75,10 @@ func (b *batch) streamJournal(run string, fresh wire.Journal) {
 
 // appendTo writes to a run's stream, and wakes its readers.
 func (s *Store) appendTo(ctx context.Context, run string, fill func(*appender)) error {
-	var version int64
-	err := s.write(ctx, func(b *batch) { b.stream(run, func(a *appender) { fill(a); version = a.version }) })
+	var written appended
+	err := s.write(ctx, func(b *batch) { b.stream(run, func(a *appender) { fill(a); written = a.appended }) })
 	if err == nil {
-		s.watcher.wake(run, version)
+		s.watcher.tell(run, written)
 	}
 	return err
 }

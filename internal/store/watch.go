@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/weir/weir/internal/engine/wire"
 )
 
 const (
@@ -30,6 +32,16 @@ type watched struct {
 	readers map[chan struct{}]bool
 	seen    versions
 	changed time.Time
+	// latest is this process's last write to the stream. gaps counts all changes but such writes that continued the one before.
+	latest appended
+	gaps   int
+}
+
+// appended is what one write added to a stream, whose last id it moved from one to the other.
+type appended struct {
+	from, to wire.StreamID
+	events   []wire.StreamEvent
+	version  int64
 }
 
 // versions change with a run's record, and with its stream.
@@ -69,14 +81,34 @@ func (r *watched) wake() {
 	}
 }
 
-// wake tells of a write by this process. With the version of the stream that it wrote, the next poll does not tell of that again.
-func (w *watcher) wake(run string, stream int64) {
+// wake tells of a write by this process.
+func (w *watcher) wake(run string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if r := w.runs[run]; r != nil {
-		r.seen.Stream = max(r.seen.Stream, stream)
+		r.gaps++
 		r.wake()
 	}
+}
+
+// tell is wake for a write to the stream alone. The next poll does not tell of it again.
+func (w *watcher) tell(run string, a appended) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if r := w.runs[run]; r != nil {
+		if a.from != r.latest.to {
+			r.gaps++
+		}
+		r.latest, r.seen.Stream = a, max(r.seen.Stream, a.version)
+		r.wake()
+	}
+}
+
+// latest returns those fields of a run that is watched.
+func (w *watcher) latest(run string) (_ appended, gaps int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.runs[run].latest, w.runs[run].gaps
 }
 
 // poll runs for as long as any run is watched. It outlasts an outage of the store.
@@ -92,7 +124,7 @@ func (s *Store) poll() {
 		w.mu.Lock()
 		for _, v := range stored {
 			if r := w.runs[v.Key]; r != nil && (v.Doc.Record != r.seen.Record || v.Doc.Stream > r.seen.Stream) {
-				r.seen = v.Doc
+				r.seen, r.gaps = v.Doc, r.gaps+1
 				r.wake()
 			}
 		}

@@ -87,3 +87,30 @@ func TestIdleReadersSendNoStatements(t *testing.T) {
 		t.Error("another process's event woke no reader")
 	}
 }
+
+func TestAReaderGetsEveryEventInOrderWhicheverProcessWroteIt(t *testing.T) {
+	onBoth(t, func(t *testing.T, location string) {
+		const each = 60
+		own, other := open(t, location), open(t, location)
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+		var writing sync.WaitGroup
+		defer func() { writing.Wait(); cancel() }()
+		for w, s := range []*Store{own, own, other} {
+			writing.Go(func() {
+				for i := range each {
+					if err := s.StreamCall(ctx, "r", wire.StreamEvent{Type: wire.StreamCall, Call: fmt.Sprint(w, " ", i)}); err != nil {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		var n int64
+		for e, err := range own.Follow(ctx, "r", wire.StreamID{}) {
+			ok(t, err)
+			n++
+			if equal(t, "the next id", e.ID, wire.StreamID{n}); n == 3*each {
+				break
+			}
+		}
+	})
+}
