@@ -94,7 +94,8 @@ func (s site) mayCall(names []string) {
 		case t == nil:
 			s.require(false, "there is no tool %q; %s", name, Suggest(name, slices.Sorted(maps.Keys(s.b.Tools))))
 		case t.Wait != nil && t.Wait.For == ForEvent: // A second user would take events from the first, and no label would say so.
-			s.require(s.name == name, "%q is a node that waits for an event, and not a tool; read its output instead", name)
+			first := slices.IndexFunc(s.b.Nodes, func(n *Node) bool { return n.Tool == name })
+			s.require(first >= 0 && s.b.Nodes[first].Name == s.name, "%q waits for an event, so only its own node can use it; read that node's output instead", name)
 		}
 	}
 }
