@@ -150,18 +150,20 @@ func approvalNotice(a wire.Approval) (n Notice, ok bool) {
 // complete adds to a notice what the gate lets its receiver have from the store. It
 // returns [store.ErrNotFound] while the notice would overtake the record that it tells of.
 func (c Config) complete(ctx context.Context, g *spec.Graph, n Notice) (Notice, error) {
+	if n.Type != RunEnded && n.Approval == "" {
+		return n, nil
+	}
 	s, private := store.Of(c.Client), security.Cleared(c.NotifyCap, security.NewLabel(security.Untrusted, security.Private))
 	var run wire.Run
 	var err error
-	switch {
-	case n.Type == RunEnded:
+	if n.Type == RunEnded {
 		if run, err = endedRun(ctx, s, n); err != nil {
 			return n, err
 		}
 		var steps []wire.Step
 		steps, err = s.Steps(ctx, run.Key, 0)
 		n.Effects, n.Withheld = wire.Effects(g, run, steps, c.NotifyCap)
-	case n.Approval != "":
+	} else {
 		row, missing := s.Approval(ctx, n.Approval)
 		if missing != nil || n.Type != ApprovalDecided {
 			return n, missing
@@ -175,8 +177,6 @@ func (c Config) complete(ctx context.Context, g *spec.Graph, n Notice) (Notice, 
 			n.By = row.Doc.Decider.By
 		}
 		run, err = s.RunByKey(ctx, row.Key)
-	default:
-		return n, nil
 	}
 	if n.Caller = run.Caller; private && err == nil {
 		n.Tags, err = s.Tags(ctx, run.Key)

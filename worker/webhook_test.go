@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -44,9 +45,10 @@ func TestAWebhookIsLeftAloneWhenItAsks(t *testing.T) {
 		var suite testsuite.WorkflowTestSuite
 		suite.SetLogger(config.Logger)
 		env := suite.NewTestActivityEnvironment()
-		env.RegisterActivity(config.deliver)
+		deliver := func(ctx context.Context, n Notice) error { return config.deliver(ctx, nil, n) }
+		env.RegisterActivity(deliver)
 		for _, id := range []string{"first", "second"} {
-			_, err := env.ExecuteActivity(config.deliver, Notice{ID: id})
+			_, err := env.ExecuteActivity(deliver, Notice{ID: id})
 			told, ok := errors.AsType[*temporal.ApplicationError](err)
 			if !ok || told.NonRetryable() != c.final || told.NextRetryDelay() < c.least || told.NextRetryDelay() > c.most {
 				t.Errorf("%+v: for the %s notice Temporal is told %#v", c, id, told)

@@ -169,9 +169,8 @@ type Decision struct {
 }
 
 // Decide sends an approver's decision, or the yes or no of a run's caller that has been asked, and
-// returns the approval as it then is. That is still
-// pending if no worker has taken the decision yet, or a second person must agree.
-// Repeating one's own decision is no error.
+// returns the approval as it then is. That is still pending if no worker has taken the decision
+// yet, or a second person must agree. Repeating one's own decision is no error.
 func (g *Gateway) Decide(ctx context.Context, caller token.Caller, id string, d Decision) (none wire.OpenApproval, err error) {
 	if d.Run != "" {
 		if _, err := g.findOwn(ctx, caller, d.Run); err != nil {

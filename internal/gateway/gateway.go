@@ -134,13 +134,8 @@ func (g *Gateway) outline(ctx context.Context, caller token.Caller, run wire.Run
 	return a, err
 }
 
-// Cancel is [Gateway.CancelWith] with no note.
-func (g *Gateway) Cancel(ctx context.Context, caller token.Caller, id string) error {
-	return g.CancelWith(ctx, caller, id, "")
-}
-
-// CancelWith asks one of the caller's runs to stop. That it has ended already is no error.
-func (g *Gateway) CancelWith(ctx context.Context, caller token.Caller, id, note string) error {
+// Cancel asks one of the caller's runs to stop, with any note for the audit log. That it has ended already is no error.
+func (g *Gateway) Cancel(ctx context.Context, caller token.Caller, id, note string) error {
 	_, err := g.findOwn(ctx, caller, id)
 	if err == nil {
 		err = g.client.CancelWith(wire.WithSubject(ctx, caller.Subject), id, starter.Cancellation{Note: note})

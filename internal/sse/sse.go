@@ -13,10 +13,10 @@ import (
 const ContentType = "text/event-stream"
 
 const (
-	// keepAlive is how often a comment is sent, so that no proxy takes a waiting run's stream for dead.
-	keepAlive = 15 * time.Second
-	// sendTimeout is how long a reader may leave one event unread.
-	sendTimeout = time.Minute
+	// KeepAlive is how often a comment is sent, so that no proxy takes a waiting run's stream for dead.
+	KeepAlive = 15 * time.Second
+	// SendTimeout is how long a reader may leave one event unread.
+	SendTimeout = time.Minute
 )
 
 // Open makes a response a stream, and returns a function that sends the lines of
@@ -31,7 +31,7 @@ func Open(w http.ResponseWriter, gone func()) (send func(lines string), stop fun
 	send = func(lines string) {
 		mu.Lock()
 		defer mu.Unlock()
-		_ = control.SetWriteDeadline(time.Now().Add(sendTimeout)) // A writer without deadlines has its server's.
+		_ = control.SetWriteDeadline(time.Now().Add(SendTimeout)) // A writer without deadlines has its server's.
 		_, err := fmt.Fprint(w, lines+"\n\n")
 		if err == nil {
 			err = control.Flush()
@@ -42,7 +42,7 @@ func Open(w http.ResponseWriter, gone func()) (send func(lines string), stop fun
 	}
 
 	var beating sync.WaitGroup
-	done, beat := make(chan struct{}), time.NewTicker(keepAlive)
+	done, beat := make(chan struct{}), time.NewTicker(KeepAlive)
 	beating.Go(func() {
 		for {
 			select {

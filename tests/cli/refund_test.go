@@ -14,7 +14,8 @@ import (
 	"github.com/weir/weir/internal/testenv/need"
 )
 
-// The first block of the page starts the servers, as this test does. It runs the others as they stand, and kills the worker in between.
+// The first block of the page starts the servers, as this test does. It runs the others as they stand, and kills
+// the worker while an approver is asked, and again while the caller is.
 func TestTheManualsRefundNeedsOnlyATokenAndCurl(t *testing.T) {
 	bash := need.Program(t, "bash")
 	need.Program(t, "curl")
@@ -42,12 +43,12 @@ func TestTheManualsRefundNeedsOnlyATokenAndCurl(t *testing.T) {
 	// A sample is commands and, in the block after them, what they print.
 	page := u.read(filepath.Join(testenv.Root(), "docs", "applications.md"))
 	samples := regexp.MustCompile("(?s)```sh\n([^`]*)```(?:\n\n```json\n([^`]*)```)?").FindAllStringSubmatch(page, -1)[1:]
-	worker, paid := host(), ""
+	worker, paid := host(), []string{}
 	u.write("variables", "")
 	for _, sample := range samples {
-		if strings.Contains(sample[1], "/decision") {
+		if strings.Contains(sample[1], "/decision") || strings.Contains(sample[1], "/confirm") {
 			worker.signal(syscall.SIGKILL).exits(-1)
-			paid, worker = worker.stdout.String(), host()
+			paid, worker = append(paid, worker.stdout.String()), host()
 		}
 		script := `set -euo pipefail; weir() { "$WEIR" "$@"; }; . ./variables` + "\n" + sample[1] + `declare -p TOKEN RUN ID >variables 2>/dev/null || true`
 		got := u.spawn(nil, bash, "-c", script).exits(0).stdout.String()
@@ -55,10 +56,11 @@ func TestTheManualsRefundNeedsOnlyATokenAndCurl(t *testing.T) {
 			t.Fatalf("%sprints\n%s\nand the manual says\n%s", sample[1], got, sample[2])
 		}
 	}
-	if paid != "" || strings.Count(worker.stdout.String(), "paying") != 2 {
-		t.Errorf("before the decision it printed %q, and after it %q", paid, worker.stdout.String())
+	worker.says(`paying 2900 cents for "kettle"`)
+	paid = append(paid, worker.stdout.String())
+	if len(paid) != 3 || paid[0] != "" || !strings.Contains(paid[1], `paying 8900 cents for "sofa"`) || strings.Count(paid[1]+paid[2], "paying") != 2 {
+		t.Errorf("the workers printed, in turn, %q", paid)
 	}
-	worker.says(`paying 8900 cents for "sofa"`, `paying 2900 cents for "kettle"`)
 
 	id := strings.TrimSpace(u.weir(0, "start", "refunds", "--input", `{"order": "lamp", "cents": 1}`, "--tag", "customer:7").stdout.String())
 	u.weir(0, "runs", "--tag", "customer:7").says(id)

@@ -121,6 +121,7 @@ func TestAnApplicationDecidesApprovalsAndLearnsTheirEffects(t *testing.T) {
 		{422, decide, books, `{}`, "true or false"},
 		{422, decide, books, `{"approve": "yes"}`, "true or false"},
 		{422, decide, books, `{"approve": false, "approve": true}`, "true or false"},
+		{422, decide, books, `{"approve": false, "Approve": true}`, "duplicate key"},
 		{422, decide, books, `{"approve": true, "reason": "only half"}`, "note"},
 		{422, decide, books, `{"approve": true, "note": "` + strings.Repeat("x", wire.MaxSignal) + `"}`, "KiB"},
 		{400, "GET /till/approvals?after=nothing", books, "", "no such page"},
@@ -249,7 +250,7 @@ func TestACallerListsAndErasesItsRunsByTag(t *testing.T) {
 	for _, route := range []string{
 		"POST /desk/invoke?tag=", "POST /desk/invoke?tag=a%0Ab", "POST /desk/invoke?tag=" + strings.Repeat("x", 201), "POST /desk/invoke?" + many, "POST /desk/invoke?tag=50%",
 		"GET /desk/runs?status=done", "GET /desk/runs?limit=101", "GET /desk/runs?tags=a", "GET /desk/runs?after=1_" + theirs,
-		"POST /desk/forget", "POST /desk/forget?" + ana + "&tag=a;b",
+		"POST /desk/invoke?tags=a", "POST /desk/invoke?tag%5B%5D=a", "POST /desk/forget", "POST /desk/forget?" + ana + "&tag=a;b",
 	} {
 		want[refusal](s, 400, route, shop, input)
 	}

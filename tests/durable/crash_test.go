@@ -42,6 +42,8 @@ const (
 	travellers = 24
 	// serverEvery says which kills are of the server, which takes far longer to start than the worker.
 	serverEvery = 10
+	// noticesPath is where the worker announces the end of each run.
+	noticesPath = "/notices"
 )
 
 // playTravel hosts booking and search, and prints the address of search's HTTP API.
@@ -56,6 +58,7 @@ func playTravel(ctx context.Context, r role) {
 		g := must(shipped.Graph(name, shipped.Config{SupplierURL: r.Service, Tokens: tokens}))
 		// A booking has about 25 tasks, so crashes fall around checkpoints too.
 		config := worker.Config{Client: c, Model: model, Tokens: tokens, Peers: map[string]string{"search": r.API}, Verifier: verifier, CheckpointEvery: 15, Logger: quiet}
+		config.Notify, config.NotifyOf = must(worker.Webhook(r.Service+noticesPath, strings.Repeat("test", 8))), []worker.NoticeType{worker.RunEnded}
 		must(worker.Start(ctx, config, g))
 		if name == "search" {
 			api = httptest.NewServer(must(worker.Handler(config, g)))
@@ -79,6 +82,8 @@ type agency struct {
 	// effect is offered on moments, and is answered once its channel is closed.
 	requests atomic.Int64
 	moments  chan chan struct{}
+	// ends holds the status that the webhook was told of each run, by its id.
+	ends sync.Map
 }
 
 func newAgency(t *testing.T) *agency {
@@ -91,6 +96,13 @@ func newAgency(t *testing.T) *agency {
 	mux.Handle("/", a.supplier.Handler(verifier))
 	mux.Handle("/v1/", offline.Model)
 	outside := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == noticesPath {
+			var n worker.Notice
+			if json.NewDecoder(r.Body).Decode(&n) == nil { // A kill may cut it short.
+				a.ends.Store(n.Run, n.Status)
+			}
+			return
+		}
 		answer, release := httptest.NewRecorder(), make(chan struct{})
 		mux.ServeHTTP(answer, r)
 		a.requests.Add(1)
@@ -320,6 +332,10 @@ func TestBookingsSurviveCrashes(t *testing.T) {
 		equal(t, tripID(n)+", "+kind.name, must(a.Run(t.Context(), tripID(n))).Status, kind.status)
 		equal(t, tripID(n)+" at the supplier", a.atSupplier(n), kind.supplier)
 		equal(t, tripID(n)+" beside an undisturbed one", a.account(tripID(n)), undisturbed[n%len(kinds)])
+		eventually(t, "the end of "+tripID(n)+" is announced", func() bool {
+			status, _ := a.ends.Load(tripID(n))
+			return status == string(kind.status)
+		})
 		if kind.approves == nil {
 			equal(t, "the fork of "+tripID(n)+" beside an undisturbed one", a.account(forkID(tripID(n))), fork)
 		}

@@ -34,6 +34,7 @@ type order struct {
 
 // a2aWorld has graphs of its own. twice asks two questions, and then has an agent repeat the
 // answers; order gives back its number, and fails for zero; pay asks its caller about tea, and an approver about all else.
+// tip pays likewise, and then asks a question.
 func a2aWorld(t *testing.T) *world {
 	w := newWorld(t)
 	model := fakemodel.Model(func(fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Content: "Both are noted."} })
@@ -57,6 +58,8 @@ func a2aWorld(t *testing.T) *world {
 			graph.Agent("say", "These are instructions.", graph.Stream(), graph.UseModel(*model.Spec())), graph.Sequence("one", "two", "say"))),
 		must(graph.New[order, order]("order", graph.Input(security.Untrusted), graph.Step("echo", echo, graph.With("number", "input.number"), graph.With("text", "input.text")))),
 		must(graph.New[note, string]("pay", graph.Input(security.Untrusted), graph.Step("transfer", transfer, graph.With("text", "input.text")))),
+		must(graph.New[note, string]("tip", graph.Input(security.Untrusted), graph.Step("transfer", transfer, graph.With("text", "input.text")),
+			graph.Step("ask", ask, graph.Literal("question", "A tip?")), graph.Sequence("transfer", "ask"))),
 	}
 	testenv.Host(t, w.config, graphs...)
 	w.url = serve(t, must(worker.Handler(w.config, graphs...)))
@@ -341,6 +344,15 @@ var specification = map[string]func(*testing.T, *world){
 			wantError(t, approver.rpc("SendMessage", userSays("2", "yes", toTask(own))), -32602, "approve ID")
 			wantState(t, approver.rpc("SendMessage", userSays("3", verb+idIn(own), toTask(own))), state)
 		}
+
+		// A decision that comes late is no answer to the next question.
+		c = w.of(t, "tip")
+		order = wantState(t, c.rpc("SendMessage", userSays("1", "tea")), a2a.TaskStateInputRequired, "Is this your order?")
+		for _, id := range []string{"2", "3"} {
+			wantState(t, c.rpc("SendMessage", userSays(id, "approve "+idIn(order), toTask(order))), a2a.TaskStateInputRequired, "A tip?")
+		}
+		wantError(t, c.rpc("SendMessage", userSays("4", "deny "+idIn(order), toTask(order))), -32602, "already approved")
+		wantState(t, c.rpc("SendMessage", userSays("5", "approve of none", toTask(order))), a2a.TaskStateCompleted, "approve of none")
 	},
 	"labels": func(t *testing.T, w *world) {
 		c := w.of(t, "order")

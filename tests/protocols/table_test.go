@@ -86,6 +86,9 @@ var table = map[string]func(*testing.T, *world, driver){
 			if r.refused || !strings.Contains(r.body, "hello") || strings.Contains(r.body, secret) != shown {
 				t.Errorf("a caller cleared for %s got %+v", clearance, r)
 			}
+			if _, task := d.(overA2A); !task && strings.Contains(r.body, "effects_incomplete") == shown { // A task tells no effects.
+				t.Errorf("a caller cleared for %s is misled about the effects: %+v", clearance, r)
+			}
 			if run := must(w.client.Run(t.Context(), w.runs(t)[0].ID)); !strings.Contains(string(run.Output), secret) {
 				t.Errorf("the result had nothing to withhold: %s", run.Output)
 			}

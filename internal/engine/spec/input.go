@@ -3,8 +3,10 @@ package spec
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
@@ -62,7 +64,7 @@ func (g *Graph) Accept(input json.RawMessage) (json.RawMessage, []string, error)
 	return input, flagged, nil
 }
 
-// DecodeStrictly reads JSON from outside, and refuses a field that T does not have.
+// DecodeStrictly reads JSON from outside, and refuses a field that the struct T does not have, or one that is given twice.
 func DecodeStrictly[T any](data []byte, into *T) error {
 	data, err := text.Decode(data)
 	if err == nil {
@@ -71,10 +73,24 @@ func DecodeStrictly[T any](data []byte, into *T) error {
 	if err == nil {
 		err = text.CheckJSON(data)
 	}
+	if err == nil {
+		err = text.Unmarshal(data, into)
+	}
 	if err != nil {
 		return err
 	}
-	return text.Unmarshal(data, into)
+	// encoding/json ignores the case of a key, so a later "Approve" would override "approve".
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(data, &fields) // Any other value has no fields.
+	seen := map[string]bool{}
+	for name := range fields {
+		folded := strings.ToLower(strings.ToUpper(name))
+		if seen[folded] {
+			return fmt.Errorf("duplicate key %.60q: keep only one, in lower case", folded)
+		}
+		seen[folded] = true
+	}
+	return nil
 }
 
 // partsAt returns, as a JSON array, the parts that a mark at path would label.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/gateway"
+	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/text"
 )
 
@@ -112,7 +114,14 @@ func (c *call) reply(ctx context.Context, m *a2a.Message, got content) (*watch, 
 		return nil, invalid("a reply cannot carry labels, since it is labelled as the graph declares its input; send it without")
 	}
 	verb, named, _ := strings.Cut(strings.TrimSpace(got.text), " ")
-	decides := (verb == "approve" || verb == "deny") && slices.ContainsFunc(run.Approvals, func(a wire.OpenApproval) bool { return a.ID == named })
+	decides := verb == "approve" || verb == "deny"
+	if decides { // A decision that comes late must not be taken for the answer to the next question.
+		a, err := c.gateway.Approval(ctx, c.caller, named)
+		if _, refused := errors.AsType[*problem.Problem](err); err != nil && !refused {
+			return nil, err
+		}
+		decides = a.Run == run.ID
+	}
 	var open string
 	if question := questionOf(run); decides {
 		open = named

@@ -88,7 +88,7 @@ func (c *call) CancelTask(ctx context.Context, r *a2a.CancelTaskRequest) (*a2a.T
 		return nil, errNoID
 	}
 	var run wire.Answer
-	err := c.gateway.Cancel(ctx, c.caller, string(r.ID))
+	err := c.gateway.Cancel(ctx, c.caller, string(r.ID), "")
 	for end := time.Now().Add(cancelWait); err == nil && !run.Status.Closed() && time.Now().Before(end); err = cmp.Or(err, ctx.Err()) {
 		run, err = c.gateway.Read(ctx, c.caller, string(r.ID), time.Until(end), run.Status)
 	}

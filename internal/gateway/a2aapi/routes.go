@@ -24,16 +24,12 @@ import (
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/sse"
 	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security/token"
 )
 
-const (
-	rpcPath = "/a2a"
-	// keepAlive is how often a quiet stream gets a comment, and sendTimeout how long a reader may leave an event unread.
-	keepAlive   = 15 * time.Second
-	sendTimeout = time.Minute
-)
+const rpcPath = "/a2a"
 
 // Config is described in package worker/a2a.
 type Config struct{ URL, TokenURL string }
@@ -97,7 +93,7 @@ func (c *call) serve(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	r.Header.Add("Accept", "application/json") // So a stream that is refused is never begun.
-	a2asrv.NewJSONRPCHandler(c, a2asrv.WithTransportKeepAlive(keepAlive)).ServeHTTP(&response{ResponseWriter: w, call: c}, r)
+	a2asrv.NewJSONRPCHandler(c, a2asrv.WithTransportKeepAlive(sse.KeepAlive)).ServeHTTP(&response{ResponseWriter: w, call: c}, r)
 	return nil
 }
 
@@ -130,7 +126,7 @@ func (c *call) translate(ctx context.Context, err error) error {
 
 var inOwnTerms = strings.NewReplacer("Idempotency-Key", "messageId", "use a new key", "use a new one", "the "+wire.LabelsHeader+" header", "the metadata of the labels extension")
 
-// A response is what the SDK writes to. It bounds each write, and gives an error that will pass its HTTP status.
+// A response is what the SDK writes to. It bounds each write, and gives a limit or an outage its HTTP status.
 type response struct {
 	http.ResponseWriter
 	call  *call
@@ -151,7 +147,7 @@ func (r *response) Write(data []byte) (int, error) {
 	if !r.begun {
 		r.WriteHeader(http.StatusOK)
 	}
-	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(sendTimeout)) // A writer without deadlines has its server's.
+	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(sse.SendTimeout)) // A writer without deadlines has its server's.
 	return r.ResponseWriter.Write(data)
 }
 

@@ -61,6 +61,8 @@ type details struct {
 	Withheld bool               `json:"withheld,omitempty"`
 	Approval *wire.OpenApproval `json:"approval,omitempty"`
 	Effects  []wire.Effect      `json:"effects,omitempty"`
+	// EffectsIncomplete says that a call may have run although Effects lacks it.
+	EffectsIncomplete bool `json:"effects_incomplete,omitempty"`
 }
 
 func (s *session) write(e event) {
@@ -186,7 +188,7 @@ func (r *reading) pause(ctx context.Context, at gateway.Event) (event, error) {
 }
 
 func (r *reading) end(run wire.Answer) event {
-	about := details{Label: &run.Label, Withheld: run.Withheld, Effects: run.Effects}
+	about := details{Label: &run.Label, Withheld: run.Withheld, Effects: run.Effects, EffectsIncomplete: run.EffectsIncomplete}
 	last := event{Type: "RUN_FINISHED", Outcome: outcome{Type: "success"}, Metadata: metadata{about}}
 	answer, isText := asText(run.Output)
 	switch {

@@ -120,7 +120,7 @@ func (s *session) answer(ctx context.Context, run wire.Answer, id, text string) 
 	case !slices.ContainsFunc(run.Waits, func(w wire.OpenWait) bool { return w.ID == id }):
 		return nil
 	case text == "":
-		return s.Cancel(ctx, s.caller, s.run)
+		return s.Cancel(ctx, s.caller, s.run, "")
 	}
 	return s.Answer(ctx, s.caller, s.run, id, text)
 }

@@ -97,6 +97,12 @@ func (a api) invoke(w http.ResponseWriter, r *http.Request, caller token.Caller)
 	if err != nil {
 		return errQuery
 	}
+	// Other parameters are passed over, but a run that had lost its tag would never be erased by it.
+	for name := range query {
+		if name != "tag" && strings.HasPrefix(strings.ToLower(name), "tag") {
+			return problem.New(http.StatusBadRequest, fmt.Sprintf("there is no parameter %.40q; give tags as tag=a&tag=b", name))
+		}
+	}
 	var after wire.StreamID
 	if wantsEvents(r) {
 		if after, err = gateway.ParseEventID(r.Header.Get("Last-Event-ID")); err != nil {
@@ -126,7 +132,7 @@ func (a api) get(w http.ResponseWriter, r *http.Request, caller token.Caller) er
 }
 
 func (a api) cancel(w http.ResponseWriter, r *http.Request, caller token.Caller) error {
-	if err := a.CancelWith(r.Context(), caller, r.PathValue("id"), r.URL.Query().Get("note")); err != nil {
+	if err := a.Cancel(r.Context(), caller, r.PathValue("id"), r.URL.Query().Get("note")); err != nil {
 		return err
 	}
 	return a.answer(r.Context(), w, caller, r.PathValue("id"), 0, "")
