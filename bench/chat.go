@@ -89,7 +89,7 @@ func (l *lab) plainChat() (chat, error) {
 	url := l.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		id := wire.NewID()
 		callers.Store(id, w)
-		run, err := l.temporal.ExecuteWorkflow(r.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: "plain"}, plainReply)
+		run, err := l.temporal.ExecuteWorkflow(r.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: "plain", EnableEagerStart: true}, plainReply)
 		if err == nil {
 			_ = run.Get(r.Context(), nil) // The caller counts the tokens that came.
 		}

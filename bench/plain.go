@@ -38,7 +38,7 @@ func (l *lab) plain(c client.Client, tools ...openai.Tool) (engine, error) {
 
 func plainEngine(c client.Client) engine {
 	return func(ctx context.Context, j job) (string, error) {
-		run, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: "plain"}, plainLoop, j)
+		run, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: "plain", EnableEagerStart: true}, plainLoop, j)
 		if err != nil {
 			return "", err
 		}
