@@ -53,7 +53,7 @@ func (a *app) checkAgainst(ctx context.Context, name string, loaded []graph.Any,
 }
 
 // selectRuns returns the runs that --against names. An id goes before an age or a date that is spelt the same.
-func selectRuns(ctx context.Context, c *starter.Client, graph string, words []string) (ids []string, err error) {
+func selectRuns(ctx context.Context, c *starter.Client, graphName string, words []string) (ids []string, err error) {
 	for _, word := range words {
 		run, err := c.Run(ctx, word)
 		if err == nil {
@@ -64,7 +64,7 @@ func selectRuns(ctx context.Context, c *starter.Client, graph string, words []st
 		if notTime != nil && word != "all" {
 			return nil, fmt.Errorf("--against takes runs, an age such as 7d, a date, or all: %w", err)
 		}
-		runs, err := c.Runs(ctx, starter.Filter{Graph: graph})
+		runs, err := c.Runs(ctx, starter.Filter{Graph: graphName})
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +80,7 @@ func selectRuns(ctx context.Context, c *starter.Client, graph string, words []st
 		return again
 	})
 	if len(ids) == 0 {
-		return nil, usagef("--against %q names no run of %s; weir runs lists them", strings.Join(words, ","), graph)
+		return nil, usagef("--against %q names no run of %s; weir runs lists them", strings.Join(words, ","), graphName)
 	}
 	return ids, nil
 }
@@ -136,10 +136,7 @@ func describeChange(c starter.Change) string {
 	case len(why) == 0 && c.Now == "blocked":
 		why = append(why, "over a limit")
 	}
-	line := c.Tool + ", was " + c.Was
-	if c.Node != c.Tool {
-		line = c.Node + " > " + line
-	}
+	line := stepName(c.Node, c.Tool) + ", was " + c.Was
 	if len(why) > 0 {
 		line += ": " + strings.Join(why, ", ")
 	}

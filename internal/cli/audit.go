@@ -23,7 +23,7 @@ func auditCommand(a *app) *cobra.Command {
   weir audit --since 24h --jsonl
   weir audit --since 7d --summary`,
 		Args:              takes("[RUN]"),
-		ValidArgsFunction: completeRuns(func(starter.Status) bool { return true }),
+		ValidArgsFunction: completeAnyRun,
 		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if lines && a.json {
 				return usagef("give either --json or --jsonl")
@@ -76,11 +76,11 @@ func (a *app) auditTable(records []starter.AuditRecord) {
 		if r.Why != "" {
 			outcome += " (" + r.Why + ")"
 		}
-		by := r.By
-		if by != "" && !r.Verified {
-			by = "(unverified) " + by
+		by := "-"
+		if r.By != "" {
+			by = person(r.By, r.Verified)
 		}
-		rows = append(rows, []string{when(r.Time), r.Run, r.Tool, outcome, r.Label.String(), orDash(violationNames(r)...), orDash(by), orDash(r.Note)})
+		rows = append(rows, []string{when(r.Time), r.Run, r.Tool, outcome, r.Label.String(), orDash(violationNames(r)...), by, orDash(r.Note)})
 	}
 	a.out.table([]string{"TIME", "RUN", "TOOL", "OUTCOME", "LABEL", "VIOLATIONS", "BY", "NOTE"}, rows)
 }

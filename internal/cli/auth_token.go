@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,9 @@ func (c *authCommands) printToken() *cobra.Command {
   curl -H "Authorization: Bearer $(weir auth token booking)" ...`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			source, err := approver(true)
-			if err != nil {
+			if errors.Is(err, errNoIdentity) {
+				return usagef("a token needs weir login, or both WEIR_CLIENT_ID and WEIR_CLIENT_SECRET")
+			} else if err != nil {
 				return err
 			}
 			raw, err := source.Token(cmd.Context(), args[0], strings.Fields(strings.Join(scopes, " "))...)

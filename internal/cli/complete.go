@@ -45,6 +45,11 @@ var completeGraphs = completer(func(ctx context.Context, c *starter.Client, offe
 	}
 })
 
+var (
+	completeAnyRun  = completeRuns(func(starter.Status) bool { return true })
+	completeOpenRun = completeRuns(func(s starter.Status) bool { return !s.Closed() })
+)
+
 func completeRuns(wanted func(starter.Status) bool) cobra.CompletionFunc {
 	return completer(func(ctx context.Context, c *starter.Client, offer func(word, about string)) {
 		if c == nil {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -35,12 +34,16 @@ func consoleCommand(a *app) *cobra.Command {
 			} else if auth == "" {
 				return usagef("set WEIR_AUTH_URL to the auth service that knows the approvers")
 			}
+			temporalUI, err := local.Setting("WEIR_TEMPORAL_UI_URL")
+			if err != nil {
+				return usageError{err}
+			}
 			server, err := a.open(cmd, options)
 			if err != nil {
 				return err
 			}
 			defer server.Close()
-			config := console.Config{AuthURL: auth, URL: cmp.Or(address, server.URL), TemporalUI: os.Getenv("WEIR_TEMPORAL_UI_URL"), Logger: server.Logger}
+			config := console.Config{AuthURL: auth, URL: cmp.Or(address, server.URL), TemporalUI: temporalUI, Logger: server.Logger}
 			if config.TemporalUI == "" && !local.Outside() {
 				endpoints, _ := local.FromEnv().Running()
 				config.TemporalUI = endpoints.TemporalUI

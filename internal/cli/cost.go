@@ -28,7 +28,7 @@ settings, or WEIR_MODEL_PRICE for the worker's own model.`,
   weir cost --thread lisbon
   weir cost --graph travel --since 7d`,
 		Args:              takes("[RUN]"),
-		ValidArgsFunction: completeRuns(func(starter.Status) bool { return true }),
+		ValidArgsFunction: completeAnyRun,
 		PreRunE: func(cmd *cobra.Command, args []string) (err error) {
 			given := cmd.Flags().Changed
 			switch {

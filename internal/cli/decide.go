@@ -22,7 +22,7 @@ func approvalsCommand(a *app) *cobra.Command {
 		Example: `  weir approvals
   weir approvals trip-1 --json`,
 		Args:              takes("[RUN]"),
-		ValidArgsFunction: completeRuns(func(s starter.Status) bool { return !s.Closed() }),
+		ValidArgsFunction: completeOpenRun,
 	}
 	page := addPaging(cmd)
 	cmd.RunE = withClient(func(ctx context.Context, c *starter.Client, args []string) error {

@@ -82,7 +82,7 @@ func (p *printer) howToDecide(a starter.Approval, at local.Endpoints) error {
 	return err
 }
 
-// stalls prints what has stalled in a family, and the commands that resume it.
+// stalls prints what has stalled in a run or those that it waits for, and the commands that resume it.
 func (p *printer) stalls(all []member) {
 	for _, m := range all {
 		if m.elsewhere() && m.stalled() {

@@ -96,7 +96,7 @@ Runs go on after a restart, however it was stopped.`,
 			if err != nil {
 				return asUsage(err)
 			}
-			if err = errors.Join(a.sayOfOpenRuns(ctx, s.Client), a.announce(s, config)); err == nil {
+			if err = errors.Join(a.warnOfOpenRuns(ctx, s.Client), a.announce(s, config)); err == nil {
 				watchFiles(ctx, files, config.Graphs, func(file string) {
 					a.log.line("%s has changed. weir dev still hosts the version that it read: restart it to host the new one.", file)
 				})

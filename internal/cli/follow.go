@@ -61,7 +61,7 @@ func newFollower(a *app, c *starter.Client, id string) *follower {
 
 // follow returns nil when the run has ended or stalled.
 func (f *follower) follow(ctx context.Context) error {
-	unattended := time.After(10 * time.Second)
+	noWorker := time.After(10 * time.Second)
 	for pause := briskPoll; ; pause = min(pause+pause/8, idlePoll) {
 		all, err := family(ctx, f.client, f.id)
 		if err != nil {
@@ -108,7 +108,7 @@ func (f *follower) follow(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-unattended:
+		case <-noWorker:
 			if len(f.trail) == 0 {
 				f.log.line("No worker has taken up the run yet. It waits for one that hosts %s.", all[0].Graph)
 			}

@@ -34,7 +34,7 @@ No approval carries over. The fork runs in the foreground, as with weir run.`,
 		Example: `  weir fork trip-1 --at 12
   weir fork ticket-7 --at 14 -f support.yaml --repeat search_kb`,
 		Args:              takes("RUN"),
-		ValidArgsFunction: completeRuns(func(starter.Status) bool { return true }),
+		ValidArgsFunction: completeAnyRun,
 		RunE: observed(func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			step, err := strconv.Atoi(strings.TrimPrefix(at, "#"))
@@ -103,9 +103,7 @@ func (a *app) explainFork(original *record.Run, fork wire.Fork, g *spec.Graph) {
 	where := "after its last"
 	if fork.Step <= len(original.Steps) {
 		s := original.Steps[fork.Step-1]
-		if where = s.Node; s.Tool != "" && s.Tool != s.Node {
-			where += " > " + s.Tool
-		} else if s.Tool == "" && s.At.Turn > 0 {
+		if where = stepName(s.Node, s.Tool); s.Tool == "" && s.At.Turn > 0 {
 			where += ", turn " + strconv.Itoa(s.At.Turn)
 		}
 	}

@@ -25,7 +25,7 @@ const pollTime = 75 * time.Second
 // A host is a running worker that takes a graph's tasks.
 type host struct{ name, fileDigest string }
 
-// hosts returns those of a graph. Most say so in the store. One that does not,
+// hosts returns the workers of a graph. Most list themselves in the store. One that does not,
 // such as a program's own Temporal worker, shows only as a poller of the graph's
 // queue, and is taken to have the version that was published last.
 func hosts(ctx context.Context, c *starter.Client, name string) (all []host, err error) {
@@ -68,8 +68,8 @@ func (a *app) sayIfUnhosted(ctx context.Context, c *starter.Client, name, what s
 	}
 }
 
-// sayOfOpenRuns warns of each graph that has open runs and no worker.
-func (a *app) sayOfOpenRuns(ctx context.Context, c *starter.Client) error {
+// warnOfOpenRuns warns of each graph that has open runs and no worker.
+func (a *app) warnOfOpenRuns(ctx context.Context, c *starter.Client) error {
 	open, err := store.Of(c).CountOpen(ctx)
 	for _, g := range open {
 		if unhosted(ctx, c, g.Key) {

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"context"
-	"os"
+	"errors"
 
 	"github.com/weir/weir/internal/app/devstack"
 	"github.com/weir/weir/internal/local"
@@ -11,26 +11,29 @@ import (
 
 // identity returns the tokens of the client that the environment names, or else those of weir login, or nil.
 func identity() (*token.Source, error) {
-	id := os.Getenv("WEIR_CLIENT_ID")
-	secret, err := local.Setting("WEIR_CLIENT_SECRET")
-	if err != nil {
-		return nil, usageError{err}
-	}
-	address, err := authURL()
+	c, err := readCredentials()
 	switch {
 	case err != nil:
-		return nil, err
-	case id == "" && secret == "":
-		if file, err := loginAt(address); err == nil && file.exists() {
-			return token.NewSource(token.Credentials{AuthURL: address, Login: file}), nil
+		return nil, usageError{err}
+	case c.ClientID == "" && c.ClientSecret == "":
+		if file, err := loginAt(c.AuthURL); err == nil && file.exists() {
+			return token.NewSource(token.Credentials{AuthURL: c.AuthURL, Login: file}), nil
 		}
 		return nil, nil
-	case id == "" || secret == "":
+	case c.ClientID == "" || c.ClientSecret == "":
 		return nil, errNoIdentity
-	case address == "":
-		return nil, usagef("set WEIR_AUTH_URL to the auth service that knows the client %s", id)
+	case c.AuthURL == "":
+		return nil, usagef("set WEIR_AUTH_URL to the auth service that knows the client %s", c.ClientID)
 	}
-	return token.NewSource(token.Credentials{AuthURL: address, ClientID: id, ClientSecret: secret}), nil
+	return token.NewSource(c), nil
+}
+
+// readCredentials returns the auth service and the client that the environment names. Any part may be empty.
+func readCredentials() (token.Credentials, error) {
+	address, err := authURL()
+	id, idErr := local.Setting("WEIR_CLIENT_ID")
+	secret, secretErr := local.Setting("WEIR_CLIENT_SECRET")
+	return token.Credentials{AuthURL: address, ClientID: id, ClientSecret: secret}, errors.Join(err, idErr, secretErr)
 }
 
 var errNoIdentity = usagef("a signed decision needs weir login, or both WEIR_CLIENT_ID and WEIR_CLIENT_SECRET (or WEIR_CLIENT_SECRET_FILE), of a client with the scope %s", token.ScopeDecide)

@@ -3,12 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/engine/spec"
-	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/starter"
 )
 
@@ -65,7 +63,7 @@ func cancelCommand(a *app) *cobra.Command {
 		Short:             "Stop a run, and compensate what it did",
 		Example:           `  weir cancel trip-1 --note "the guest called"`,
 		Args:              takes("RUN"),
-		ValidArgsFunction: completeRuns(func(s starter.Status) bool { return !s.Closed() }),
+		ValidArgsFunction: completeOpenRun,
 		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
 			if abandon {
 				if err := c.Abandon(ctx, args[0]); err != nil {
@@ -103,70 +101,4 @@ func (a *app) acknowledge(ctx context.Context, c *starter.Client, id, format str
 		a.out.line(format, id)
 		a.log.line("To follow it: %s", shell("weir", "show", id, "--wait"))
 	})
-}
-
-func forgetCommand(a *app) *cobra.Command {
-	var olderThan, thread, tag string
-	var age time.Duration
-	cmd := &cobra.Command{
-		Use:   "forget RUN | --thread THREAD | --tag TAG | --older-than AGE",
-		Short: "Erase the content of runs that have ended; their steps and audit records stay",
-		Long: `Erase from the store the input, transcripts, arguments and results of runs that
-have ended. Their steps and audit records stay, and so may public values of up to
-1 KiB, which Temporal's history holds too. A run of a graph that they called is a
-run of its own, and has to be forgotten separately. A thread is erased only whole,
-and a run together with its forks.`,
-		Example: `  weir forget trip-1
-  weir forget --thread lisbon
-  weir forget --tag customer:42
-  weir forget --older-than 30d`,
-		Args:              takes("[RUN]"),
-		ValidArgsFunction: completeRuns(starter.Status.Closed),
-		PreRunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("tag") {
-				if tag == "" || len(args) > 0 || cmd.Flags().Changed("thread") || cmd.Flags().Changed("older-than") {
-					return usagef("--tag takes a tag, and goes with no run, --thread or --older-than")
-				}
-				return nil
-			}
-			if cmd.Flags().Changed("thread") {
-				if thread == "" || len(args) > 0 || cmd.Flags().Changed("older-than") {
-					return usagef("--thread takes a thread's name or key, and goes with neither a run nor --older-than")
-				}
-				return nil
-			}
-			if cmd.Flags().Changed("older-than") == (len(args) == 1) {
-				return usagef("give either a run or --older-than")
-			}
-			var ok bool
-			if age, ok = text.ParseDuration(olderThan); !ok && len(args) == 0 {
-				return usagef("--older-than %q is not an age such as 90m, 24h or 30d", olderThan)
-			}
-			return nil
-		},
-		RunE: withClient(func(ctx context.Context, c *starter.Client, ids []string) (err error) {
-			if thread != "" {
-				ids, err = forgetThread(ctx, c, thread)
-			} else if tag != "" {
-				ids, err = c.ForgetTagged(ctx, tag)
-			} else if len(ids) == 1 {
-				err = c.Forget(ctx, ids[0])
-			} else {
-				ids, err = c.ForgetBefore(ctx, time.Now().Add(-age))
-			}
-			if err != nil {
-				return err
-			}
-			return a.emit(map[string][]string{"forgotten": ids}, func() {
-				for _, id := range ids {
-					a.out.line("%s", id)
-				}
-				a.log.line("Erased the content of %s, but for short public values.", count(len(ids), "run"))
-			})
-		}),
-	}
-	cmd.Flags().StringVar(&thread, "thread", "", "the `THREAD` with this name or key, and all its runs")
-	cmd.Flags().StringVar(&tag, "tag", "", "every run with this `TAG`, and the thread of each that is a message")
-	cmd.Flags().StringVar(&olderThan, "older-than", "", "every run that ended longer ago than `AGE`, such as 24h or 30d")
-	return cmd
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/starter"
 )
@@ -53,7 +52,8 @@ func addScheduleCommand(a *app) *cobra.Command {
 		Use:   "add NAME GRAPH --input JSON|@FILE --cron LINE|--every AGE",
 		Short: "Add a schedule",
 		Long: `Add a schedule. Its input stays in the store, out of Temporal's history.
-A run whose time comes while the last is still open is skipped, and weir runs says so.`,
+A run whose time comes while the last is still open is skipped, and weir runs says so.
+As with weir start, -f hosts nothing.`,
 		Example: `  weir schedule add daily search --input @query.json --cron "0 9 * * *" --time-zone Europe/Lisbon`,
 		Args:    takes("NAME", "GRAPH"),
 		PreRunE: func(cmd *cobra.Command, args []string) error {
@@ -65,6 +65,9 @@ A run whose time comes while the last is still open is skipped, and weir runs sa
 		},
 		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
 			s.Name, s.Graph = args[0], r.graph.Name()
+			if err := sameVersion(ctx, c, r.loaded); err != nil {
+				return err
+			}
 			if err := c.AddSchedule(ctx, r.graph, r.input, s); err != nil {
 				return err
 			}
@@ -72,17 +75,10 @@ A run whose time comes while the last is still open is skipped, and weir runs sa
 			return a.emit(s, func() { a.out.line("Added %s. To see its runs: %s", s.Name, shell("weir", "runs", "--graph", s.Graph)) })
 		}),
 	}
+	addFiles(cmd, &r.files)
 	cmd.Flags().StringVar(&r.inputFlag, "input", "", "the input of each run: `JSON`, @FILE, or @- for standard input")
 	cmd.Flags().StringVar(&s.Cron, "cron", "", "the times, as a `LINE` of cron")
 	cmd.Flags().StringVar(&s.TimeZone, "time-zone", "", "the `ZONE` in which --cron is read (default: UTC)")
 	cmd.Flags().StringVar(&every, "every", "", "the time between two runs, as an `AGE` such as 15m or 7d")
 	return cmd
-}
-
-// statusWord is a run's status in a list, where a tick that was skipped is not called a failure.
-func statusWord(r starter.Run) string {
-	if r.Error != nil && r.Error.Kind == string(wire.Skipped) {
-		return r.Error.Kind
-	}
-	return string(r.Status)
 }

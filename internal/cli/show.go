@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/starter"
 )
 
@@ -121,7 +122,7 @@ func showCommand(a *app) *cobra.Command {
   weir show trip-1 --transcript
   weir show trip-1 --request 7 | jq .messages`,
 		Args:              takes("RUN"),
-		ValidArgsFunction: completeRuns(func(starter.Status) bool { return true }),
+		ValidArgsFunction: completeAnyRun,
 		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
 			if wait {
 				if err := a.await(ctx, c, args[0]); err != nil {
@@ -218,4 +219,12 @@ func (p *printer) report(r report) error {
 		p.line("\nIt goes on only while weir dev is running.")
 	}
 	return p.result(r.Run, p)
+}
+
+// statusWord is a run's status in a list, where a tick that was skipped is not called a failure.
+func statusWord(r starter.Run) string {
+	if r.Error != nil && r.Error.Kind == string(wire.Skipped) {
+		return r.Error.Kind
+	}
+	return string(r.Status)
 }

@@ -33,7 +33,7 @@ type request struct {
 	loaded []graph.Any
 	graph  graph.Any
 	input  json.RawMessage
-	// fork stands for input in a fork.
+	// fork is set in place of input when the run is a fork of another.
 	fork *wire.Fork
 }
 

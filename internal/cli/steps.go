@@ -24,7 +24,7 @@ type step struct {
 	Permits []starter.Permit `json:"permits,omitempty"`
 }
 
-// A trail reads the steps of a run and its callees, each once.
+// A trail reads the steps of a run and its callees, each once. It holds the last step read of each run.
 type trail map[string]int
 
 // next returns the steps that are new, with a callee's before the one that ends its call.
@@ -116,6 +116,14 @@ var eventColours = map[wire.Event]string{
 	wire.EventHeld: yellow, wire.EventRetrying: yellow, wire.EventApproved: green, wire.EventSkipped: dim,
 }
 
+// stepName is a node's name, and then that of the tool that it calls if the two differ.
+func stepName(node, tool string) string {
+	if tool == "" || tool == node {
+		return node
+	}
+	return node + " > " + tool
+}
+
 func person(name string, verified bool) string {
 	if verified {
 		return name
@@ -149,10 +157,6 @@ func (p *printer) step(s step) {
 	if p.noSteps {
 		return
 	}
-	name := s.Node
-	if s.Tool != "" && s.Tool != s.Node {
-		name += " > " + s.Tool
-	}
 	var notes []string
 	if s.Note != "" {
 		notes = append(notes, s.Note)
@@ -181,7 +185,7 @@ func (p *printer) step(s step) {
 		const widest = len("untrusted/user_identity")
 		rest = safely("%s%s  %s", rest, strings.Repeat(" ", max(0, widest-len(s.Label.String()))), strings.Join(notes, "; "))
 	}
-	p.line("  %s  %-32s %s %s", p.paint(dim, s.Time.Local().Format(time.TimeOnly)), strings.Repeat("| ", s.Depth)+name,
+	p.line("  %s  %-32s %s %s", p.paint(dim, s.Time.Local().Format(time.TimeOnly)), strings.Repeat("| ", s.Depth)+stepName(s.Node, s.Tool),
 		p.paint(eventColours[wire.Event(s.Event)], fmt.Sprintf("%-11s", s.Event)), rest)
 	for _, permit := range s.Permits {
 		p.line("            %spermit %s: %s", strings.Repeat("| ", s.Depth), permit.Name, permit.Text)

@@ -42,7 +42,7 @@ func (a *app) listThreads(ctx context.Context, c *starter.Client, graph string, 
 	}
 	threads, more := cut(threads, page.request(a))
 	defer page.sayMore(a, more)
-	return a.emit(append([]starter.Thread{}, threads...), func() {
+	return a.emit(threads, func() {
 		var rows [][]string
 		for _, t := range threads {
 			rows = append(rows, []string{t.Name, t.Graph, orDash(t.Caller), strconv.Itoa(t.Messages), when(t.Updated), t.Key})
@@ -85,13 +85,4 @@ func (a *app) showThread(ctx context.Context, c *starter.Client, name string, pa
 			}
 		}
 	})
-}
-
-// forgetThread erases the thread with this name or key, and returns the ids of its runs.
-func forgetThread(ctx context.Context, c *starter.Client, name string) ([]string, error) {
-	t, err := c.Thread(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return c.ForgetThread(ctx, t)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,8 +16,6 @@ import (
 	"github.com/weir/weir/starter"
 )
 
-func isWaiting(s starter.Status) bool { return s == starter.Waiting }
-
 func answerCommand(a *app) *cobra.Command {
 	var question string
 	cmd := &cobra.Command{
@@ -24,7 +23,7 @@ func answerCommand(a *app) *cobra.Command {
 		Short:             "Answer a question that a run's agent has asked",
 		Example:           `  weir answer trip-1 "the one by the river"`,
 		Args:              takes("RUN", "TEXT"),
-		ValidArgsFunction: completeRuns(isWaiting),
+		ValidArgsFunction: completeRuns(func(s starter.Status) bool { return s == starter.Waiting }),
 		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
 			if err := c.Answer(ctx, args[0], question, args[1]); err != nil {
 				return err
@@ -43,7 +42,7 @@ func eventCommand(a *app) *cobra.Command {
 		Short:             "Send a run an event that it waits for, or will",
 		Example:           `  weir event order-7 paid --value '{"cents": 900}' --id payment-41`,
 		Args:              takes("RUN", "NAME"),
-		ValidArgsFunction: completeRuns(func(s starter.Status) bool { return !s.Closed() }),
+		ValidArgsFunction: completeOpenRun,
 		RunE: withClient(func(ctx context.Context, c *starter.Client, args []string) error {
 			data, err := readArgument("--value", value, spec.MaxInput)
 			if err != nil {
@@ -101,6 +100,9 @@ func (f *follower) attendTo(ctx context.Context, w starter.Wait) error {
 			} else if !open {
 				f.log.wait(w)
 				return nil
+			} else if strings.TrimSpace(line) == "" { // A blank line is no answer, as it is no message.
+				f.log.prompt()
+				continue
 			}
 			if err := f.client.Answer(ctx, w.Run, w.ID, line); !errors.Is(err, starter.ErrState) && !errors.Is(err, starter.ErrUnconfirmed) {
 				return err

@@ -35,8 +35,8 @@ func workerCommand(a *app) *cobra.Command {
 		Use:   "worker [GRAPH]... [-f FILE]...",
 		Short: "Host graphs and serve their HTTP API, until stopped",
 		Long: `Host shipped graphs, and graphs from YAML files, and serve their HTTP API, /healthz and /metrics.
-SIGTERM lets the steps in flight finish. Settings come from the environment; each WEIR_ one may
-instead name a file, with _FILE added:
+SIGTERM lets the steps in flight finish. Settings come from the environment. A URL or secret
+among the WEIR_ ones may instead be in a file, with _FILE added to its name:
 
   TEMPORAL_ADDRESS, TEMPORAL_...       the cluster; without it, the running weir dev
   WEIR_DATABASE_URL                    the store
@@ -148,17 +148,15 @@ func (s *workerSetup) readSettings(ctx context.Context) error {
 			return err
 		}
 	}
-	address, err := authURL()
-	id, idErr := local.Setting("WEIR_CLIENT_ID")
-	secret, secretErr := local.Setting("WEIR_CLIENT_SECRET")
-	if err := errors.Join(err, idErr, secretErr); err != nil {
+	c, err := readCredentials()
+	if err != nil {
 		return err
 	}
-	if id != "" || secret != "" {
-		if id == "" || secret == "" || address == "" {
+	if c.ClientID != "" || c.ClientSecret != "" {
+		if c.ClientID == "" || c.ClientSecret == "" || c.AuthURL == "" {
 			return errors.New("an identity needs all of WEIR_AUTH_URL, WEIR_CLIENT_ID and WEIR_CLIENT_SECRET")
 		}
-		s.config.Tokens = token.NewSource(token.Credentials{AuthURL: address, ClientID: id, ClientSecret: secret})
+		s.config.Tokens = token.NewSource(c)
 	}
 	if s.config.Verifier, err = verifierFor(ctx, s.config.Logger); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync"
@@ -30,6 +31,9 @@ var (
 	server  *devserver.Server
 )
 
+// ownSetting matches a developer's variables that would send a test to a real cluster, store, provider, auth service or webhook.
+var ownSetting = regexp.MustCompile(`^(TEMPORAL_(ADDRESS|PROFILE)|OPENAI_|WEIR_(DATABASE|AUTH|CLIENT|MODEL|TEMPORAL|WEBHOOK)_)`)
+
 // Main is the TestMain of a package that uses this one.
 func Main(m *testing.M) { os.Exit(Run(m)) }
 
@@ -39,12 +43,8 @@ func Run(m *testing.M) int {
 	if scratch, err = os.MkdirTemp("", "weir-test-"); err != nil {
 		panic(err)
 	}
-	// A developer's own settings must not send a test to a real cluster or provider.
-	for _, name := range []string{"TEMPORAL_ADDRESS", "TEMPORAL_PROFILE", "WEIR_DATABASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "OPENAI_API_VERSION"} {
-		_ = os.Unsetenv(name)
-	}
 	for _, setting := range os.Environ() {
-		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "WEIR_MODEL_") {
+		if name, _, _ := strings.Cut(setting, "="); ownSetting.MatchString(name) {
 			_ = os.Unsetenv(name)
 		}
 	}

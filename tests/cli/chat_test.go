@@ -63,7 +63,7 @@ func TestChatFromAPipeWithTheTutorialsYAML(t *testing.T) {
 	streaming := u.read(filepath.Join(testenv.Root(), "examples", "chat", "cook.yaml"))
 	var printed []string
 	for _, file := range []string{streaming, strings.Replace(streaming, "stream: true", "stream: false", 1)} {
-		p := u.piped("\ufeffWhat shall I cook?\r\nseven\r\n\r\nnot \xff text\r\nAnd for dessert?", "chat", "-f", u.write("cook.yaml", file))
+		p := u.piped("\ufeffWhat shall I cook?\r\n\r\nseven\r\n\r\nnot \xff text\r\nAnd for dessert?", "chat", "-f", u.write("cook.yaml", file))
 		p.exits(1).says("How many?", "That message was not sent", "1 message did not complete", "Reply 1", "Reply 2").omits("\x1b")
 		if printed = append(printed, p.stdout.String()); strings.Count(p.stdout.String(), "\nis for seven.\n") != 2 {
 			t.Errorf("want each reply once, on its own lines: %s", p)

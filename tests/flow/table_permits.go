@@ -8,11 +8,9 @@ import (
 	"github.com/weir/weir/graph"
 )
 
-type (
-	listing struct {
-		ID string `json:"id"`
-	}
-)
+type listing struct {
+	ID string `json:"id"`
+}
 
 func sends(options ...graph.ToolOption) *graph.ToolDef {
 	return graph.Tool("send", "", constant[letter]("sent"), append([]graph.ToolOption{ours, graph.Permits(2, "body")}, options...)...)
