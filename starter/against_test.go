@@ -48,6 +48,7 @@ var (
 type desk struct {
 	testing.TB
 	*starter.Client
+	file string
 	// script has a call for each turn. $ stands for the newest variable.
 	script []string
 	// used counts the calls of tools and of the model.
@@ -55,8 +56,9 @@ type desk struct {
 }
 
 func newDesk(t testing.TB, script ...string) *desk {
-	c, err := starter.New(t.Context(), starter.Config{DatabaseURL: filepath.Join(t.TempDir(), "weir.db")})
-	d := &desk{TB: t, Client: c, script: script}
+	file := filepath.Join(t.TempDir(), "weir.db")
+	c, err := starter.New(t.Context(), starter.Config{DatabaseURL: file})
+	d := &desk{TB: t, Client: c, file: file, script: script}
 	d.must(err)
 	t.Cleanup(func() { _ = c.Close() })
 	return d

@@ -28,7 +28,8 @@ func Repeat(tools ...string) StartOption {
 //
 // A reused call does not run, and is not compensated. A live call of a tool that the
 // original has called is held for approval, unless the tool is fast or named by [Repeat].
-// No approval or permit carries over. A fork belongs to no thread and no HTTP caller.
+// No approval or permit carries over. A fork belongs to no thread and no HTTP caller,
+// and its starter is the original's, whatever [StartedBy] says.
 func (c *Client) Fork(ctx context.Context, id string, step int, options ...StartOption) (string, error) {
 	run, err := c.find(ctx, id)
 	if err != nil {

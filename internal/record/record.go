@@ -162,6 +162,9 @@ func (r *Run) step(stored wire.Step, known map[string]*Request) Step {
 	}
 	row := store.ValuesRow(s.Seq)
 	if r.content[row] == nil {
+		if r.Engine > 0 && !r.Erased && s.Call != "" && s.Event == wire.EventDone { // Such a step always has values.
+			r.lack(lacksRows)
+		}
 		return s
 	}
 	values := cmp.Or(r.blob(row).Values, &wire.Values{})

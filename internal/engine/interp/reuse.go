@@ -43,6 +43,7 @@ func (m *Machine) reuse(c *call) bool {
 	}
 	switch f := was.Failure; {
 	case f != nil && f.Kind == wire.NotAttempted:
+		c.Tried = false // When it is resumed it comes here again, and does not run.
 		m.stall(&c.Unit, f, c.step("", ""), c.ID)
 	case f != nil:
 		if f.Detail != nil {
