@@ -56,7 +56,7 @@ func (c *Client) AddSchedule(ctx context.Context, g graph.Any, input json.RawMes
 	if added, err := c.store().AddSchedule(ctx, s, input); err != nil || !added {
 		return cmp.Or(err, exists)
 	}
-	_, err = temporal.ScheduleClient().Create(ctx, client.ScheduleOptions{
+	created, err := temporal.ScheduleClient().Create(ctx, client.ScheduleOptions{
 		ID: s.Name, Spec: times,
 		// Temporal only counts the ticks that it skips. A run that skips itself is listed.
 		Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL, CatchupWindow: 10 * time.Minute,
@@ -71,10 +71,18 @@ func (c *Client) AddSchedule(ctx context.Context, g graph.Any, input json.RawMes
 		err = exists
 	} else if err != nil { // Temporal may have it all the same.
 		return fmt.Errorf("add the schedule %s: %w; delete it, and add it again", s.Name, err)
+	} else if s.Cron != "" && neverFires(ctx, created) {
+		return errors.Join(fmt.Errorf("%w: the cron line %q names no time that will ever come", ErrInvalid, s.Cron), c.DeleteSchedule(ctx, s.Name))
 	} else {
 		return nil
 	}
 	return errors.Join(err, c.store().DropSchedule(ctx, s.Name))
+}
+
+// neverFires reports whether Temporal says that a schedule has no next time, as on 30 February.
+func neverFires(ctx context.Context, schedule client.ScheduleHandle) bool {
+	described, err := schedule.Describe(ctx)
+	return err == nil && len(described.Info.NextActionTimes) == 0
 }
 
 // Schedules lists the schedules by name.

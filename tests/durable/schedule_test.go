@@ -31,7 +31,8 @@ func TestAScheduleKeepsItsInputPrivateAndListsWhatItSkips(t *testing.T) {
 	serve(t, worker.Config{Client: c}, g, build("other", w.step("leak", "input.n", nil)))
 	secret, every := json.RawMessage(`{"n":7,"card":"SECRET"}`), starter.Schedule{Name: name, Every: time.Second}
 
-	for _, bad := range []starter.Schedule{{Name: name}, {Name: "a b", Every: time.Hour}, {Name: name, Cron: "soon"}, {Name: name, Cron: "0 9 * * *", TimeZone: "Nowhere"}} {
+	for _, bad := range []starter.Schedule{{Name: name}, {Name: "a b", Every: time.Hour}, {Name: name, Cron: "soon"},
+		{Name: name, Cron: "0 9 30 2 *"}, {Name: name, Cron: "0 9 * * *", TimeZone: "Nowhere"}} {
 		if err := c.AddSchedule(patient(t), g, secret, bad); !errors.Is(err, starter.ErrInvalid) {
 			t.Errorf("%+v: %v", bad, err)
 		}
