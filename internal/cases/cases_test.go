@@ -105,6 +105,7 @@ func TestCasesPassAndFail(t *testing.T) {
 		`hostile: 2, expect: {never: [notes]}`: "this must never happen: notes",
 
 		`expect: {never: [refnud]}`:                                `x.test.yaml:1: it.expect.never.0: there is no tool "refnud"; did you mean "refund"?`,
+		`expect: {never: [{tool: refund, with: {ordr: A1}}]}`:      `there is no argument "ordr"; did you mean "order"?`,
 		`expect: {calls: [{tool: refund, decision: held}]}`:        `there is no decision "held"`,
 		`expect: {calls: [{tool: refund, violations: [untrust]}]}`: `there is no violation "untrust"`,
 		`expects: {}`: `unknown key; did you mean "expect"?`,

@@ -8,7 +8,7 @@ import (
 	"github.com/weir/weir/security"
 )
 
-// A fork is how an author tries a mend. Its case also says what the mend was, and what it is to prevent.
+// An author forks a run to try a change. So the case of a fork also says what the change was, and what it is to prevent.
 
 // asIfUnforked returns a call with the decision that it gets in a run from the start.
 // The decision is empty where the fork cannot tell.

@@ -120,6 +120,18 @@ func (v validator) action(at string, a action) {
 	}
 }
 
+// argumentNames refuses an argument that the call's tool is known not to take.
+func (v validator) argumentNames(at string, c call) {
+	tool := v.graph.Tools[c.Tool]
+	if c.With == nil || tool == nil || tool.Guessed || tool.Input.Open() {
+		return
+	}
+	given, _ := security.NewValue(c.With, security.Taint{}).Fields()
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		oneOf(v, at, "argument", name, tool.Input.Fields())
+	}
+}
+
 func (v validator) expectation(at string, e expectation) {
 	if e.Status != "" {
 		oneOf(v, yamlfile.Join(at, "status"), "status", e.Status, statuses)
@@ -135,6 +147,8 @@ func (v validator) expectation(at string, e expectation) {
 			}
 			if c.With != nil && c.With[0] != '{' {
 				v.At(at, "with holds arguments by name, as in {order: A1}")
+			} else if key == "never" {
+				v.argumentNames(at, c)
 			}
 		}
 	}
