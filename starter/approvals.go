@@ -230,14 +230,10 @@ func (c *Client) decide(ctx context.Context, id string, approve bool, options []
 		return fmt.Errorf("%w: %s accepts only signed approvals, so decide as an approver who is known to the auth service", ErrGrant, row.Doc.Graph)
 	}
 	if d.Reason != "" {
-		reason, err := store.NewRow(&store.Blob{Supplied: security.Text(d.Reason, security.Taint{}).JSON()})
-		if err == nil {
-			err = c.store().Record(ctx, row.Key, nil, reason)
-		}
-		if err != nil {
+		if d.ReasonRow, err = c.supply(ctx, row.Key, security.Text(d.Reason, security.Taint{}).JSON()); err != nil {
 			return err
 		}
-		d.Reason, d.ReasonRow = "", reason.ID
+		d.Reason = ""
 	}
 	if err := c.signal(ctx, row.Doc.Run, wire.ApprovalSignal, d); err != nil && (errors.Is(err, errLost) || !errors.Is(err, ErrState)) {
 		return err // If the run has ended, its approval says how.

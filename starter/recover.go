@@ -105,14 +105,9 @@ func (c *Client) Resume(ctx context.Context, id string, how Resumption) error {
 
 	resolution := wire.Resume{Failed: how.Failed, Sender: sender}
 	if how.Result != nil {
-		row, err := store.NewRow(&store.Blob{Supplied: how.Result})
-		if err == nil {
-			err = c.store().Record(ctx, r.Key, nil, row)
-		}
-		if err != nil {
+		if resolution.Result, err = c.supply(ctx, r.Key, how.Result); err != nil {
 			return err
 		}
-		resolution.Result = row.ID
 	}
 	for _, resolution.Stall = range ids {
 		if err := c.vouch(ctx, r, sender, wire.ProofRow(resolution)); err != nil {

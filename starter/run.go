@@ -204,6 +204,16 @@ func (c *Client) signal(ctx context.Context, id, name string, payload any) error
 	return c.unreachable(ctx, id, temporal.SignalWorkflow(ctx, id, "", name, payload))
 }
 
+// supply stores a value for the run with this key, and returns the id of its row. A signal
+// carries only that id, so the value stays out of Temporal's history.
+func (c *Client) supply(ctx context.Context, key string, value json.RawMessage) (string, error) {
+	row, err := store.NewRow(&store.Blob{Supplied: value})
+	if err != nil {
+		return "", err
+	}
+	return row.ID, c.store().Record(ctx, key, nil, row)
+}
+
 func (c *Client) resolveRun(ctx context.Context, r wire.Run) (Run, error) {
 	values := c.resolver(ctx, r.Key)
 	run := summarise(r, values.text)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
-	"github.com/weir/weir/internal/store"
 	"github.com/weir/weir/internal/text"
 	"github.com/weir/weir/security"
 )
@@ -104,15 +103,11 @@ func (c *Client) SendEvent(ctx context.Context, run, name, id string, value json
 }
 
 // deliver stores a value, and signals only the id of its row.
-func (c *Client) deliver(ctx context.Context, r wire.Run, signal string, a wire.Arrival, value json.RawMessage) error {
+func (c *Client) deliver(ctx context.Context, r wire.Run, signal string, a wire.Arrival, value json.RawMessage) (err error) {
 	if err := spec.CheckSize(value, spec.MaxInput); err != nil {
 		return fmt.Errorf("%w: the %s %w", ErrInvalid, signal, err)
 	}
-	row, err := store.NewRow(&store.Blob{Supplied: value})
-	if err == nil {
-		err = c.store().Record(ctx, r.Key, nil, row)
-	}
-	if a.Row = row.ID; err != nil {
+	if a.Row, err = c.supply(ctx, r.Key, value); err != nil {
 		return err
 	}
 	return c.signal(ctx, r.ID, signal, a)

@@ -133,8 +133,11 @@ func (s *Store) Resolve(ctx context.Context, run string, h wire.Handle) (securit
 // InputRow holds a run's input with its labels, once the run has accepted it.
 const InputRow = "input"
 
-// A Ref names a row of the run with the key Run.
-type Ref struct{ Run, Row string }
+// A RowRef names a row of the run with the key Run.
+type RowRef struct {
+	Run string `json:"run"`
+	ID  string `json:"id"`
+}
 
 // refsPerQuery is small, since SQLite's driver takes quadratic time to bind arguments.
 const refsPerQuery = 50
@@ -142,14 +145,14 @@ const refsPerQuery = 50
 var decodeValue = memoized[struct{ Value *security.Value }]()
 
 // Values returns the values in many rows at once. Those that have been erased are left out.
-func (s *Store) Values(ctx context.Context, refs []Ref) (map[Ref]security.Value, error) {
-	values := make(map[Ref]security.Value, len(refs))
+func (s *Store) Values(ctx context.Context, refs []RowRef) (map[RowRef]security.Value, error) {
+	values := make(map[RowRef]security.Value, len(refs))
 	for some := range slices.Chunk(refs, refsPerQuery) {
 		var c clauses
-		byName, comma := map[string]Ref{}, ""
+		byName, comma := map[string]RowRef{}, ""
 		for _, ref := range some {
-			c.write(comma+`(?, ?)`, ref.Run, ref.Row)
-			byName[ref.Run+" "+ref.Row], comma = ref, ", "
+			c.write(comma+`(?, ?)`, ref.Run, ref.ID)
+			byName[ref.Run+" "+ref.ID], comma = ref, ", "
 		}
 		rows, err := listWith(ctx, s, decodeValue, `SELECT run || ' ' || id, doc FROM (VALUES `+c.sql+`) wanted
 			JOIN weir_blobs ON run = wanted.column1 AND id = wanted.column2`, c.args...)

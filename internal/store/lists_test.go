@@ -45,12 +45,12 @@ func TestAListGoesOnFromARowThatHasLeftIt(t *testing.T) {
 func TestValuesReadsManyRowsOfManyRuns(t *testing.T) {
 	onBoth(t, func(t *testing.T, location string) {
 		s, ctx := open(t, location), t.Context()
-		refs := []Ref{{"0", "erased"}}
+		refs := []RowRef{{"0", "erased"}}
 		for i := range refsPerQuery + 1 {
 			run, row := fmt.Sprint(i), textRow(fmt.Sprint("of ", i))
 			row.ID = InputRow
 			ok(t, s.Record(ctx, run, nil, row))
-			refs = append(refs, Ref{run, InputRow})
+			refs = append(refs, RowRef{run, InputRow})
 		}
 		values := must(s.Values(ctx, refs))
 		equal(t, "how many", len(values), refsPerQuery+1)

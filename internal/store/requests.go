@@ -33,12 +33,6 @@ type Request struct {
 	Base  RowRef      `json:"base,omitzero"`
 }
 
-// A RowRef names a row of some run.
-type RowRef struct {
-	Run string `json:"run"`
-	ID  string `json:"id"`
-}
-
 // Versions returns the edits of the request in a row and of all its bases, for [text.Patch].
 // It returns none if get does not find one of those requests.
 func Versions(at RowRef, get func(RowRef) *Turn) (versions [][]text.Edit) {
@@ -66,21 +60,13 @@ type Content map[string]json.RawMessage
 
 // Content reads all the rows of a run at once.
 func (s *Store) Content(ctx context.Context, run string) (Content, error) {
-	rows, err := s.db.QueryContext(ctx, `SELECT id, doc FROM weir_blobs WHERE run = $1`, asText([]any{run})...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
+	undecoded := func(doc []byte) (json.RawMessage, error) { return doc, nil }
+	rows, err := listWith(ctx, s, undecoded, `SELECT id, doc FROM weir_blobs WHERE run = $1`, run)
 	content := Content{}
-	for rows.Next() {
-		var id string
-		var doc []byte
-		if err := rows.Scan(&id, &doc); err != nil {
-			return nil, err
-		}
-		content[id] = doc
+	for _, row := range rows {
+		content[row.Key] = row.Doc
 	}
-	return content, rows.Err()
+	return content, err
 }
 
 // Get decodes one row, or returns an empty blob and [ErrNotFound].

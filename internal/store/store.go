@@ -249,12 +249,12 @@ func docs[T any](rows []Keyed[T], err error) ([]T, error) {
 type Handle struct{ store *Store }
 
 // Holder is any type that embeds a [Handle].
-type Holder interface{ paused() *Store }
+type Holder interface{ held() *Store }
 
-func (h Handle) paused() *Store { return h.store }
+func (h Handle) held() *Store { return h.store }
 
 // Hold returns a Handle that carries s.
 func Hold(s *Store) Handle { return Handle{s} }
 
 // Of returns the store that h carries.
-func Of(h Holder) *Store { return h.paused() }
+func Of(h Holder) *Store { return h.held() }

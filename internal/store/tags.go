@@ -22,13 +22,9 @@ func (s *Store) Tag(ctx context.Context, run string, tags []string) error {
 }
 
 // Tags returns a run's tags, in order.
-func (s *Store) Tags(ctx context.Context, run string) (tags []string, err error) {
-	rows, err := list[struct{}](ctx, s, `SELECT tag, '{}' FROM weir_tags WHERE run = $1`, run)
-	for _, row := range rows {
-		tags = append(tags, row.Key)
-	}
-	slices.Sort(tags)
-	return tags, err
+func (s *Store) Tags(ctx context.Context, run string) ([]string, error) {
+	tags, err := s.names(ctx, `SELECT tag, '{}' FROM weir_tags WHERE run = $1`, run)
+	return slices.Sorted(slices.Values(tags)), err // The database's order would depend on its collation.
 }
 
 // ErrOpen says that a run has not ended.

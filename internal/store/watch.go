@@ -32,12 +32,13 @@ type watched struct {
 	readers map[chan struct{}]bool
 	seen    versions
 	changed time.Time
-	// latest is this process's last write to the stream. gaps counts all changes but such writes that continued the one before.
+	// latest is this process's last write to the stream.
 	latest appended
-	gaps   int
+	// gaps counts the changes after which a reader must ask the database, since latest does not tell it all that is new.
+	gaps int
 }
 
-// appended is what one write added to a stream, whose last id it moved from one to the other.
+// appended is what one write added to a stream. The stream's last id was from before it, and to after it.
 type appended struct {
 	from, to wire.StreamID
 	events   []wire.StreamEvent
@@ -104,7 +105,7 @@ func (w *watcher) tell(run string, a appended) {
 	}
 }
 
-// latest returns those fields of a run that is watched.
+// latest returns the last write to the stream of a run that is watched, and its count of gaps.
 func (w *watcher) latest(run string) (_ appended, gaps int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -146,7 +147,7 @@ func (w *watcher) due(all bool) (keys []string, watching bool) {
 	return keys, w.polling
 }
 
-// versions returns those of some runs. Marking a run as lost raises no version in its row.
+// versions reads the versions of some runs. Marking a run as lost raises none in its row, so that status is counted in.
 func (s *Store) versions(runs []string) ([]Keyed[versions], error) {
 	if len(runs) == 0 {
 		return nil, nil

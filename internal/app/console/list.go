@@ -93,10 +93,10 @@ func (l *list[Doc]) fill(v *visit, s *store.Store, rows []row[Doc]) error {
 			return err
 		}
 		for _, r := range some {
-			input, arguments := v.facts("", values[store.Ref{Run: r.run, Row: store.InputRow}]), []fact(nil)
+			input, arguments := v.facts("", values[store.RowRef{Run: r.run, ID: store.InputRow}]), []fact(nil)
 			for name, h := range r.arguments {
 				if h.Ref != "" {
-					h.Value = values[store.Ref{Run: r.run, Row: h.Ref}]
+					h.Value = values[store.RowRef{Run: r.run, ID: h.Ref}]
 				}
 				arguments = append(arguments, v.facts(name, h.Value)...)
 			}
@@ -135,13 +135,13 @@ func (l *list[Doc]) browse(v *visit, s *store.Store, read func(store.Page) ([]ro
 	return err
 }
 
-func loadValues[Doc any](ctx context.Context, s *store.Store, rows []row[Doc]) (map[store.Ref]security.Value, error) {
-	var refs []store.Ref
+func loadValues[Doc any](ctx context.Context, s *store.Store, rows []row[Doc]) (map[store.RowRef]security.Value, error) {
+	var refs []store.RowRef
 	for _, r := range rows {
-		refs = append(refs, store.Ref{Run: r.run, Row: store.InputRow})
+		refs = append(refs, store.RowRef{Run: r.run, ID: store.InputRow})
 		for _, h := range r.arguments {
 			if h.Ref != "" {
-				refs = append(refs, store.Ref{Run: r.run, Row: h.Ref})
+				refs = append(refs, store.RowRef{Run: r.run, ID: h.Ref})
 			}
 		}
 	}
