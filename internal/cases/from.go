@@ -96,7 +96,7 @@ func From(ctx context.Context, s *store.Store, run wire.Run, g *spec.Graph, name
 		return Draft{}, err
 	}
 	if _, err := parse("the case", d.YAML, g); err != nil {
-		d.Draft.Lacks = append(d.Draft.Lacks, "It does not fit today's graph: "+err.Error())
+		d.Lacks = append(d.Lacks, "It does not fit today's graph: "+err.Error())
 	}
 	return d.Draft, nil
 }
@@ -135,7 +135,7 @@ func (d *drafter) noteLacks() {
 		{d.Staged != nil && d.Staged.Peer != nil && d.Staged.Peer.Labels != nil, "The run's caller labelled its input, and the case has only the graph's own labels."},
 	} {
 		if gap.applies {
-			d.Draft.Lacks = append(d.Draft.Lacks, gap.text)
+			d.Lacks = append(d.Lacks, gap.text)
 		}
 	}
 }

@@ -51,7 +51,7 @@ func (h *handler) authorize(w http.ResponseWriter, c *call) error {
 	if err != nil {
 		return h.providerError(c.Context(), err)
 	}
-	http.Redirect(w, c.Request, party.signInURL(q.Get("state"), q.Get("code_challenge")), http.StatusFound)
+	http.Redirect(w, c.Request, party.signInURL(q.Get("state"), q.Get("code_challenge")), http.StatusFound) //nolint:gosec // It leads to the operator's provider, whatever the query says.
 	return nil
 }
 

@@ -34,7 +34,8 @@ func (w *team) ways(id string, roles ...string) []func(starter.Approval) (told s
 		return string(out), err != nil
 	}
 	overHTTP := func(a starter.Approval) (string, bool) {
-		resp := must(source.Client("refunds").Post(api.URL+"/refunds/approvals/"+a.ID+"/decision", "application/json", strings.NewReader(`{"approve": true}`)))
+		resp, err := source.Client("refunds").Post(api.URL+"/refunds/approvals/"+a.ID+"/decision", "application/json", strings.NewReader(`{"approve": true}`))
+		must(0, err)
 		defer resp.Body.Close()
 		return string(must(io.ReadAll(resp.Body))), resp.StatusCode == http.StatusForbidden
 	}

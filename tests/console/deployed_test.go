@@ -58,8 +58,8 @@ func TestWeirConsoleOnPostgreSQLBehindATLSProxy(t *testing.T) {
 		kill = func() { _ = cmd.Process.Signal(os.Kill); _ = cmd.Wait() }
 		t.Cleanup(kill)
 		eventually(t, "weir console", func() bool {
-			resp := must(proxy.Client().Get(proxy.URL + "/healthz"))
-			return resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
+			resp, err := proxy.Client().Get(proxy.URL + "/healthz")
+			return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
 		})
 		return kill
 	}

@@ -178,7 +178,8 @@ func (w *team) provider() provider {
 }
 
 func (p provider) set(name string, value any) {
-	resp := must(http.Post(p.issuer+"/test", "application/json", bytes.NewReader(must(json.Marshal(map[string]any{name: value})))))
+	resp, err := http.Post(p.issuer+"/test", "application/json", bytes.NewReader(must(json.Marshal(map[string]any{name: value}))))
+	must(0, err)
 	_ = resp.Body.Close()
 }
 

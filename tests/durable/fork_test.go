@@ -103,11 +103,11 @@ func TestAForkRepeatsNoBooking(t *testing.T) {
 	eventually(t, "it asks again", func() bool { return len(early.pending()) == 1 })
 	equal(t, "a call that the original made after the step", early.refuse(), "book repeated_effect")
 	early.want(wire.Completed)
-	equal(t, "effects", p.world.String(), once)
+	equal(t, "effects", p.String(), once)
 
 	p.then("hire 4", "hire 5", "hire 6")
 	contains(t, p.fork(afterBooking).want(wire.Failed).Error.Message, "limit of 5 turns")
-	equal(t, "effects after a fork has failed", p.world.String(), once+" hire(4) hire(5) hire(6) undo-hire(6) undo-hire(5) undo-hire(4)")
+	equal(t, "effects after a fork has failed", p.String(), once+" hire(4) hire(5) hire(6) undo-hire(6) undo-hire(5) undo-hire(4)")
 }
 
 func TestForgettingARunErasesItsForks(t *testing.T) {

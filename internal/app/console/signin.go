@@ -54,7 +54,7 @@ func (c *Console) goToProvider(w http.ResponseWriter, r *http.Request) {
 		c.refuseSignIn(w, r, form, err)
 		return
 	}
-	cookie := c.cookie(attemptCookie, url.Values{"state": {attempt.State}, "verifier": {attempt.Verifier}, "next": {form.Next}}.Encode())
+	cookie := c.cookie(attemptCookie, url.Values{"state": {attempt.State}, "verifier": {attempt.Verifier}, "next": {form.Next}}.Encode()) //nolint:gosec // It is Secure wherever the inbox has HTTPS.
 	cookie.MaxAge = int(attemptLifetime / time.Second)
 	http.SetCookie(w, cookie)
 	http.Redirect(w, r, page, http.StatusSeeOther)
@@ -65,7 +65,7 @@ func (c *Console) backFromProvider(w http.ResponseWriter, r *http.Request) {
 	form := signInForm{Next: kept.Get("next")}
 	refresh, err := c.provider().Finish(r.Context(), signin.Attempt{State: kept.Get("state"), Verifier: kept.Get("verifier")}, r.URL.Query())
 	if !errors.Is(err, signin.ErrOtherAttempt) {
-		spent := c.cookie(attemptCookie, "")
+		spent := c.cookie(attemptCookie, "") //nolint:gosec // As above.
 		spent.MaxAge = -1
 		http.SetCookie(w, spent)
 	}
