@@ -36,7 +36,7 @@ import (
 // roleVariable makes the test binary play a [role], given as JSON, instead of running tests.
 const roleVariable = "WEIR_TEST_ROLE"
 
-// A role is a process that a test can kill: "server", "bank", "speaker" or "travel".
+// A role is a process that a test can kill: "server", "bank", "speaker", "travel" or "treasury".
 type role struct {
 	Name, Dir, Temporal, Queue string
 	// Service is the URL of the bank, or of the supplier. API is that of the search graph.
@@ -79,6 +79,8 @@ func play(encoded string) {
 		playSpeaker(ctx, r)
 	case "travel":
 		playTravel(ctx, r)
+	case "treasury":
+		playTreasury(ctx, r)
 	}
 }
 
