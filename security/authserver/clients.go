@@ -81,12 +81,12 @@ func (s *state) register(c Client, secret storedSecret) {
 	s.Clients[c.ID] = clientRecord{c, secret, old.Registration}
 }
 
-// distinct returns the scopes in order, without repeats.
-func distinct(scopes []string) []string {
+// distinct returns the names in order, without repeats.
+func distinct(names []string) []string {
 	kept := []string{}
-	for _, scope := range scopes {
-		if !slices.Contains(kept, scope) {
-			kept = append(kept, scope)
+	for _, name := range names {
+		if !slices.Contains(kept, name) {
+			kept = append(kept, name)
 		}
 	}
 	return kept
@@ -117,7 +117,7 @@ func (f *Folder) AddClient(c Client) (secret string, err error) {
 }
 
 // EnsureClient adds or changes a client so that it has this secret, these
-// scopes and this clearance. The secret must be random and 24 to 72 characters
+// scopes and roles, and this clearance. The secret must be random and 24 to 72 characters
 // long, like that of crypto/rand.Text.
 //
 // It is meant to be called at every start. It costs one bcrypt operation when
@@ -182,8 +182,8 @@ func (f *Folder) RevokeClient(id string) error {
 	})
 }
 
-// RevokeToken revokes one access token or grant, or by its reg one sign-in. The folder does not know which
-// IDs were issued, so it checks only the ID's form.
+// RevokeToken revokes one access token or grant by its jti, or one sign-in by its
+// reg. The folder does not know which IDs were issued, so it checks only the form.
 func (f *Folder) RevokeToken(jti string) error {
 	if !idPattern.MatchString(jti) {
 		// It may be a whole token, so it is not repeated.

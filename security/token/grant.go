@@ -30,7 +30,8 @@ type Decision struct {
 	// Graph, if it is set, is the only graph whose workers accept the grant.
 	Graph string `json:"graph,omitempty"`
 	// Confirmation is for a question that a check has put to a run's caller. Its grant needs only the scope
-	// to invoke Graph, and is valid only where Confirmation is set. The verifier must see whom it names.
+	// to invoke Graph, and is valid only where Confirmation is set. Any caller of Graph can get one,
+	// so whoever verifies it must check that it names that run's caller.
 	Confirmation bool `json:"confirmation,omitempty"`
 }
 

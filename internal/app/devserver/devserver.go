@@ -1,5 +1,5 @@
 // Package devserver runs the Temporal server and the Temporal UI inside this
-// process, on loopback, with their state in one SQLite file. Without
+// process, on loopback, with their state in SQLite. Without
 // Config.KeysURL neither asks who is calling.
 package devserver
 
