@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"go.temporal.io/api/serviceerror"
 
 	"github.com/weir/weir/internal/adapter/mcpclient"
 	"github.com/weir/weir/starter"
@@ -107,6 +108,9 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		} else {
 			a.log.line("  %s", strings.ReplaceAll(line, "\t", "  "))
 		}
+	}
+	if _, refused := errors.AsType[*serviceerror.PermissionDenied](err); refused {
+		a.log.line("Temporal refused this. If it asks for Weir's tokens, set TEMPORAL_API_KEY to what weir auth token temporal prints.")
 	}
 	if !began && cmd.Name() != root.Name() {
 		a.log.line("Usage: %s\nSee %s --help", cmd.UseLine(), cmd.CommandPath())

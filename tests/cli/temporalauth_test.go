@@ -51,6 +51,11 @@ func TestTemporalAsksForAToken(t *testing.T) {
 			t.Errorf("the UI answers the password %.10q with %s, %v: %.200s", password, answer.Status, answer.Header, body)
 		}
 	}
+	// Weir's own commands take a token in the same way, when they are not told of the data folder.
+	outside := u.with("TEMPORAL_ADDRESS="+at.Temporal, "TEMPORAL_TLS=false", "WEIR_DATABASE_URL="+u.data.Store())
+	outside.weir(1, "approve", held.ID).says("unauthorized", "TEMPORAL_API_KEY")
+	outside.with("TEMPORAL_API_KEY="+reader).weir(1, "approve", held.ID).says("unauthorized")
+	outside.with("TEMPORAL_API_KEY="+writer).weir(0, "start", "search", "--input", "@"+example("search"))
 	if again := u.pending("trip"); again.ID != held.ID {
 		t.Fatal("a refused signal decided the approval")
 	}
