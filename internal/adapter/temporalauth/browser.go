@@ -4,9 +4,12 @@ import "net/http"
 
 // AskForToken stands in front of the Temporal UI, which passes a bearer token on
 // but cannot ask for one. It has the browser ask, as for a password. It checks
-// nothing: Temporal does.
+// no token: Temporal does.
+//
+// A browser also sends that password with a form from another site, and the UI skips
+// its own check for those when it is given a token. So they are refused here.
 func AskForToken(ui http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") == "" {
 			challenge(w)
 			http.Error(w, "Give any name and, as the password, what weir auth token temporal prints.", http.StatusUnauthorized)
@@ -20,7 +23,7 @@ func AskForToken(ui http.Handler) http.Handler {
 			w = askAgain{w}
 		}
 		ui.ServeHTTP(w, r)
-	})
+	}))
 }
 
 func challenge(w http.ResponseWriter) {
