@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/security/token"
 )
 
 func (c *authCommands) printToken() *cobra.Command {
@@ -21,7 +25,11 @@ func (c *authCommands) printToken() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			raw, err := source.Token(cmd.Context(), args[0], strings.Fields(strings.Join(scopes, " "))...)
+			scopes = strings.Fields(strings.Join(scopes, " "))
+			if err := checkScopes(cmd.Context(), source, scopes); err != nil {
+				return err
+			}
+			raw, err := source.Token(cmd.Context(), args[0], scopes...)
 			if err != nil {
 				return err
 			}
@@ -30,4 +38,21 @@ func (c *authCommands) printToken() *cobra.Command {
 	}
 	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "a `SCOPE` to limit it to; repeat it for more (default: all that you have)")
 	return cmd
+}
+
+// checkScopes fails if the user lacks a scope, which the auth service would just leave out of a person's token.
+func checkScopes(ctx context.Context, source *token.Source, scopes []string) error {
+	if len(scopes) == 0 {
+		return nil
+	}
+	me, err := whoAmI(ctx, source)
+	if err != nil {
+		return err
+	}
+	for _, scope := range scopes {
+		if !me.HasScope(scope) {
+			return fmt.Errorf("%s does not have the scope %s, only %s", me.Subject, scope, orDash(me.Scopes...))
+		}
+	}
+	return nil
 }

@@ -106,6 +106,8 @@ func TestSigningInThroughAProvider(t *testing.T) {
 
 	u.weir(0, "start", "refunds", "--input", `{"cents": 9000}`, "--id", "hers-"+a.ID)
 	wantAll(t, "weir approve", u.weir(1, "approve", w.waiting("hers-"+a.ID).ID), "whoever started the run may not decide it")
+	u.weir(0, "auth", "token", "refunds", "--scope", "approvals:decide")
+	wantAll(t, "weir auth token", u.weir(1, "auth", "token", "temporal", "--scope", "temporal:read"), "does not have the scope temporal:read")
 	u.weir(0, "logout")
 	wantAll(t, "weir approve", u.weir(2, "approve", large.ID), "needs weir login")
 	if paid := w.paid.Load(); paid != 1 {
