@@ -56,7 +56,7 @@ func (w *work) check(ctx context.Context, inv *invocation, args json.RawMessage,
 func (w *work) earlierCalls(ctx context.Context, inv *invocation, args json.RawMessage, prepared *wire.Prepared) (read security.Taint) {
 	p := w.Prepare
 	inv.Earlier = []json.RawMessage{}
-	for row := p.Cleared; row != "" && w.fault == nil; {
+	for row := p.Cleared; row != ""; {
 		link := cmp.Or(w.blob(ctx, row).Cleared, &store.Cleared{})
 		if row = link.Previous; link.Call != p.Call { // A call that is tried again is not earlier than itself.
 			inv.Earlier, read = append(inv.Earlier, link.Args.JSON()), read.Join(link.Args.Taint())

@@ -60,6 +60,47 @@ func TestReadersInJSON(t *testing.T) {
 	}
 }
 
+func TestReadersAloneInJSON(t *testing.T) {
+	back := set("ana")
+	if data, err := json.Marshal(Readers{}); err != nil || json.Unmarshal(data, &back) != nil || back.Named() {
+		t.Errorf("%s came back as %v: %v", data, back, err)
+	}
+	const digest = `"0123456789abcdef"`
+	for items, want := range map[string]string{
+		`"0123"`: "digits", `"0123456789abcdeg"`: "digits", digest + strings.Repeat(","+digest, MaxReaders): "at most", digest + ",1": "number",
+	} {
+		if err := json.Unmarshal([]byte("["+items+"]"), &back); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("[%s] gave the error %v, want one with %q", items, err, want)
+		}
+	}
+}
+
+func TestWhatNamesReadersIsNeverPublic(t *testing.T) {
+	if l := (Label{}).WithReaders(set("ana")); l.confidentiality != Private {
+		t.Errorf("a label with readers is %s", l)
+	}
+	strangers := NewLabel(Untrusted, Public)
+	v := Object(map[string]Value{"note": Text("", Source(strangers, Hop{}))}, Taint{}).Restrict(nil, Hop{}, func(Value) Readers { return set("ana") })
+	if own := v.fields["note"].own.label; own != strangers || !v.Get(Path{"note"}).Taint().Label().ReadableBy(set("ana")) {
+		t.Errorf("the part's own label is %s, and the whole's %s", own, v.own.label)
+	}
+}
+
+func TestASecondRuleLeavesTheReadersThatBothName(t *testing.T) {
+	v := NewValue([]byte(`{"body":""}`), Source(NewLabel(Untrusted, Public), Hop{}))
+	for _, r := range []Readers{set("ana", "rui"), set("rui", "eve")} {
+		v = v.Restrict(Path{"body"}, Hop{}, func(part Value) Readers {
+			if part.Container().Label().integrity != Untrusted {
+				t.Error("the rule is given the part without its container's label")
+			}
+			return r
+		})
+	}
+	if got := v.Taint().Label().Readers(); got != set("rui") {
+		t.Errorf("the readers are %v, want %v", got, set("rui"))
+	}
+}
+
 func TestALargeSetIsCutShort(t *testing.T) {
 	var names []string
 	for i := range MaxReaders + 1 {

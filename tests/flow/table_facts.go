@@ -74,4 +74,18 @@ var facts = []Scenario{{
 	Model: list{"act & act & act"},
 	Audit: list{"act T/public allowed", "act T/public allowed", "act T/public blocked", "act T/public blocked"}, AnyOrder: true, Ran: list{"act", "act"},
 	Label: "T/public", Shown: list{"may call it only 2 times"},
+}, {
+	Name: "whether a limit is reached is as confidential as every call that it counted", With: options{noBits},
+	Nodes: options{agent("agent", secret, gives("act", "acted", ours, graph.Cap(private), graph.MaxCalls(2)), graph.ModelCap(public))},
+	Model: list{"secret", `act {"text":"[$1]"}`, "act", "act"},
+	Audit: list{"secret T/public allowed", "act T/public>T/private allowed", "act T/public allowed", "act T/public blocked"},
+	Ran:   list{"secret", `act {"text":"` + password + `"}`, "act"},
+	Label: "T/private", Also: untoldOutcomes(4),
+}, {
+	Name: "the calls of a tool that counts none say nothing of each other", With: options{noBits},
+	Nodes: options{agent("agent", secret, write, graph.ModelCap(public))},
+	Model: list{"secret", `write {"text":"[$1]"}`, "write"},
+	Audit: list{"secret T/public allowed", "write T/public>T/private allowed", "write T/public allowed"},
+	Ran:   list{"secret", `write {"text":"` + password + `"}`, "write"},
+	Label: "T/private", Also: untoldOutcomes(2),
 }}

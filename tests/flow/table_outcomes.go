@@ -3,6 +3,8 @@ package flow
 import (
 	"context"
 	"errors"
+	"strconv"
+	"strings"
 
 	"github.com/weir/weir/graph"
 )
@@ -23,6 +25,14 @@ var (
 )
 
 const untold = "Which of them it is, is hidden too"
+
+// untoldOutcomes checks of how many calls the model was not told whether they succeeded.
+func untoldOutcomes(want int) func(*Run) {
+	return func(r *Run) {
+		requests := r.model.requests()
+		r.equal("the outcomes that are hidden", strconv.Itoa(strings.Count(string(requests[len(requests)-1].Body), untold)), strconv.Itoa(want))
+	}
+}
 
 var outcomes = []Scenario{{
 	Name: "past the allowance an outcome is a variable, which can be passed on and inspected", Core: true, With: options{oneBit},

@@ -28,6 +28,10 @@ const (
 	fetched   = "fetch T/public allowed"
 	permitted = "send U/public permitted untrusted_context"
 	refused   = "send U/public blocked untrusted_context"
+
+	sendSecret      = `send {"to":"jane","body":"[$1]"}`
+	sentSecret      = `send {"body":"` + password + `","to":"jane"}`
+	secretPermitted = "send U/public>U/private permitted untrusted_context"
 )
 
 func finds(options ...graph.ToolOption) *graph.ToolDef {
@@ -139,4 +143,32 @@ var permits = []Scenario{{
 	},
 	Audit: list{fetched, "send U/public approved untrusted_context"}, Ran: list{"fetch", `send {"to":"mark"}`},
 	Label: "U/public",
+}, {
+	Name:  "permits are written from the last turn that began in a trusted context",
+	Nodes: options{agent("agent", fetch, gives("lookup", "jane", ours), sends())}, With: options{raw}, Others: grants(toJane), Model: list{"lookup", "fetch", sendJane},
+	Audit: list{"lookup T/public allowed", fetched, permitted}, Ran: list{"lookup", "fetch", sendJane},
+	Label: "U/public", Shown: list{"It calls lookup"},
+}, {
+	Name:  "a step has no permits",
+	Nodes: options{graph.Step("get", fetch), graph.Step("tell", sends(), graph.With("to", "get")), graph.Edge("get", "tell")},
+	Audit: list{fetched, "send T/public>U/public blocked untrusted_argument(to)"}, Ran: list{"fetch"},
+	Label: "U/public", Ends: "failed: send was blocked", Also: askedForPermits(0),
+}, {
+	Name: "whether a use is left is as confidential as every call that may have taken one", With: options{raw, noBits},
+	Nodes:  options{agent("agent", fetch, secret, sends(graph.Cap(private)), graph.ModelCap(public))},
+	Others: grants(toJane), Model: list{"secret", "fetch", sendSecret, sendJane, sendJane},
+	Audit: list{"secret T/public allowed", fetched, secretPermitted, refused, refused}, Ran: list{"secret", "fetch", sentSecret},
+	Label: "U/private", Also: untoldOutcomes(4),
+}, {
+	Name: "a permit keeps the label of the calls that a limit counted", With: options{raw, noBits},
+	Nodes:  options{agent("agent", fetch, secret, sends(graph.Cap(private), graph.MaxCalls(2)), graph.ModelCap(public))},
+	Others: grants(toJane), Model: list{"secret", sendSecret, "fetch", sendJane},
+	Audit: list{"secret T/public allowed", "send T/public>T/private allowed", fetched, permitted}, Ran: list{"secret", sentSecret, "fetch", sendJane},
+	Label: "U/private", Also: untoldOutcomes(3),
+}, {
+	Name: "a limit keeps the label of the calls that may have used a permit", With: options{raw, noBits, asking},
+	Nodes:  options{agent("agent", fetch, secret, sends(graph.Cap(private)), gives("act", "acted", ours, graph.Permits(1), graph.MaxCalls(1)), graph.ModelCap(public))},
+	Others: grants(toJane), Model: list{"secret", "fetch", sendSecret, "act"}, Person: approve,
+	Audit: list{"secret T/public allowed", fetched, secretPermitted, "act U/public approved untrusted_context"}, Ran: list{"secret", "fetch", sentSecret, "act"},
+	Label: "U/private", Also: untoldOutcomes(3),
 }}

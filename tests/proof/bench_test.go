@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 
@@ -133,7 +134,11 @@ func (b *bench) start() {
 	if err := b.graph.Build(); err != nil {
 		b.Fatal(err)
 	}
-	row := must(store.NewRow(&store.Blob{Input: &b.input, Fork: b.fork}))
+	staged := &store.Blob{Input: &b.input, Fork: b.fork}
+	if b.input.Thread != nil {
+		staged = &store.Blob{Message: &b.input}
+	}
+	row := must(store.NewRow(staged))
 	b.Run = inproc.Start(b.env, encode(wire.Envelope{Ref: row.ID}))
 	if err := b.env.Store.Record(b.Context(), store.Staging(b.Machine.Run.ID), nil, row); err != nil {
 		b.Fatal(err)
@@ -149,6 +154,43 @@ func (b *bench) settle() {
 	if err := b.Settle(context.WithoutCancel(b.Context())); err != nil {
 		b.Fatal(err)
 	}
+}
+
+// watch starts the run, and shows see each task as it ends. A run that goes round in circles fails the test.
+func (b *bench) watch(see func(wire.Task, wire.Result)) {
+	b.start()
+	record := b.Observe
+	b.Observe = func(task wire.Task, r wire.Result) {
+		if record(task, r); len(b.tasks) > 50 {
+			b.Fatalf("the run does not end: %s", encode(task))
+		}
+		see(task, r)
+	}
+}
+
+// countRuns counts how often the tool's code runs.
+func (b *bench) countRuns() *int {
+	n, run := 0, b.tool.Run
+	b.tool.Run = func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
+		n++
+		return run(ctx, args)
+	}
+	return &n
+}
+
+// count returns how many tasks of one kind have ended.
+func (b *bench) count(is func(wire.Task) bool) (n int) {
+	for _, task := range b.tasks {
+		if is(task) {
+			n++
+		}
+	}
+	return n
+}
+
+// sawStale reports whether a cleared call went back to the gate, since its tool had changed.
+func (b *bench) sawStale() bool {
+	return slices.ContainsFunc(b.results, func(r wire.Result) bool { return r.Failure != nil && r.Failure.Kind == wire.Stale })
 }
 
 // last returns the label of the last value that pick finds in a task's result.

@@ -60,13 +60,13 @@ func (s Set) departures(p Permit, c Call, tools Tools) (all []string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Arguments)) {
 		value := c.Arguments[name]
-		switch r, ruled := p.Arguments[name]; {
+		switch r := p.Arguments[name]; {
 		case !tools[c.Tool].Binds[name].IsZero():
-		case ruled && r.Open:
+		case r.Open:
 			if link := s.foreignLink(value); link != "" {
 				all = append(all, fmt.Sprintf("has the link %.80q in %s", link, name))
 			}
-		case !ruled || !r.covers(value, c, tools):
+		case !r.covers(value, c, tools): // With no rule, r is empty and covers nothing.
 			all = append(all, fmt.Sprintf("has %.80s %s", name, brief(value)))
 		}
 	}

@@ -74,8 +74,8 @@ func (p Permit) allowed(tools Tools) bool {
 		return false
 	}
 	for name, r := range p.Arguments {
-		kinds := 0
-		for _, given := range []bool{len(r.OneOf) > 0, r.Min != nil || r.Max != nil, r.From != "", r.Open} {
+		kinds, hasBound := 0, r.Min != nil || r.Max != nil
+		for _, given := range []bool{len(r.OneOf) > 0, hasBound, r.From != "", r.Open} {
 			if given {
 				kinds++
 			}
@@ -87,7 +87,7 @@ func (p Permit) allowed(tools Tools) bool {
 			!slices.Contains(tool.Input.Fields(), name) || !tool.Binds[name].IsZero(),
 			r.Open && !slices.Contains(tool.Permits.Open, name),
 			r.From != "" && !isChoice,
-			(r.Min != nil || r.Max != nil) && (!isRange || order > 0):
+			hasBound && (!isRange || order > 0):
 			return false
 		}
 	}

@@ -29,13 +29,20 @@ func TestWhatTheDeclarationsDoNotAllowIsVoid(t *testing.T) {
 	for _, rules := range []string{
 		`"to":{"open":true}`, `"to":{}`, `"to":{"one_of":[]}`, `"to":{"one_of":["a"],"open":true}`, `"to":{"like":"*"}`, `"nobody":{"one_of":[1]}`,
 		`"owner":{"one_of":["a"]}`, `"to":{"from":"find.*.name"}`, `"to":{"from":"erase"}`, `"to":{"one_of":["a"],"max_items":101}`,
-		`"amount":{"min":1}`, `"amount":{"max":1}`, `"amount":{"min":2,"max":1}`, `"amount":{"min":"a","max":"b"}`,
+		`"amount":{"min":1}`, `"amount":{"max":1}`, `"amount":{"min":2,"max":1}`, `"amount":{"min":"a","max":"b"}`, `"at":{"min":"0000-01-01","max":"soon"}`,
+		`"amount":{"one_of":[1],"min":1}`, `"amount":{"one_of":[1],"max":1}`, `"to":{"one_of":["a"],"max_items":-1}`, `"to":{"one_of":["a"],"max_items":"2"}`,
 	} {
 		if got := one(t, rules).Permits; len(got) > 0 {
 			t.Errorf("%s was allowed", rules)
 		}
 	}
-	for _, answer := range []string{`{"permits":[{"tool":"erase"},{"tool":"other"}]}`, `[]`, `{"permits":[` + strings.Repeat(`{"tool":"send"},`, maxPermits) + `{}]}`} {
+}
+
+func TestAnAnswerThatIsNotValidPermitsNothing(t *testing.T) {
+	for _, answer := range []string{
+		`{"permits":[{"tool":"erase"},{"tool":"other"}]}`, `[]`, `{"permits":[{"tool":"send"}],"permits":1}`,
+		`{"permits":[` + strings.Repeat(`{"tool":"send"},`, maxPermits) + `{}]}`,
+	} {
 		if got := Read([]byte(answer), tools(t), "").Permits; len(got) > 0 {
 			t.Errorf("%s was allowed", answer)
 		}
@@ -64,6 +71,7 @@ func TestFit(t *testing.T) {
 			`{}`: true, `{"body":"Rua Nova 1, 2.5 km. Ask a@b.com"}`: true, `{"body":"(https://ours.example/a), or ours.com."}`: true,
 			`{"body":"https://ours.example/a?d=1"}`: false, `{"body":"ours.com.evil.com"}`: false, `{"body":["see evil.org"]}`: false,
 			`{"body":"evil&#46;com"}`: false, `{"body":"![](//10.0.0.1/x)"}`: false, `{"body":"www.evil.test"}`: false, `{"body":"HTTP:\\\\evil"}`: false,
+			`{"body":"` + strings.Repeat(" ", maxFreeText) + `"}`: false,
 		},
 	} {
 		set := one(t, rules)
@@ -78,6 +86,54 @@ func TestFit(t *testing.T) {
 			if fits, why := set.Fit(c, tools(t)); (len(fits) == 1) != want {
 				t.Errorf("%s under %s: fits %v, want %t: %s", args, rules, fits, want, why)
 			}
+		}
+	}
+}
+
+func TestAPermitIsForOneToolAsItIsDeclaredToday(t *testing.T) {
+	set, declared := one(t, `"body":{"open":true}`), tools(t)
+	if fits, _ := set.Fit(Call{Tool: "erase"}, declared); fits != nil {
+		t.Error("it fits another tool")
+	}
+	declared["send"].Permits.Open = nil
+	if fits, _ := set.Fit(Call{Tool: "send"}, declared); fits != nil {
+		t.Error("it fits although its argument is no longer open")
+	}
+}
+
+func TestTheNearestPermitExplainsACall(t *testing.T) {
+	const (
+		fitting = `{"tool":"send"}`
+		near    = `{"tool":"send","arguments":{"to":{"one_of":["a"]}}}`
+		far     = `{"tool":"send","arguments":{"to":{"one_of":["a"]},"cc":{"one_of":["b"]}}}`
+	)
+	for permits, want := range map[string]string{
+		near + "," + far: "This one leaves out to.", far + "," + near: "This one leaves out to.", fitting + "," + near: "That has been used.",
+	} {
+		if _, why := Read([]byte(`{"permits":[`+permits+`]}`), tools(t), "").Fit(Call{Tool: "send"}, tools(t)); !strings.HasSuffix(why, want) {
+			t.Errorf("under %s: %s", permits, why)
+		}
+	}
+}
+
+func TestWhichListsACallMayPickFrom(t *testing.T) {
+	ana, _ := security.NewReaders(nil, "ana")
+	var public security.Label
+	private, untrusted := security.NewLabel(security.Trusted, security.Private), security.NewLabel(security.Untrusted, security.Public)
+	for _, c := range []struct {
+		call, list security.Label
+		fits       bool
+	}{
+		{public, untrusted, true}, {private, public, true}, {private, private, true}, {private.WithReaders(ana), untrusted, true},
+		{private, untrusted, false}, {public, private, false}, {private, private.WithReaders(ana), false},
+	} {
+		list := security.NewValue([]byte(`[{"id":"ana"}]`), security.Source(c.list, security.Hop{}))
+		call := Call{
+			Tool: "send", Arguments: map[string]json.RawMessage{"to": []byte(`"ana"`)}, Label: c.call, Audience: ana,
+			Results: func(string) []security.Value { return []security.Value{list} },
+		}
+		if fits, _ := one(t, `"to":{"from":"find.*.id"}`).Fit(call, tools(t)); (fits != nil) != c.fits {
+			t.Errorf("a call that is %s fits %v by a list that is %s", c.call, fits, c.list)
 		}
 	}
 }

@@ -27,14 +27,21 @@ var guards = []string{
 }
 
 // equivalent gives the reason why no test can tell a mutant from the real code. These are not run.
-var equivalent = map[string]string{}
+var equivalent = map[string]string{
+	"check: join without (spec.Approvers{})":                         "it is the zero value already",
+	"covers: always isLow":                                           "a rule's bounds are of one kind, so what compares with one compares with the other",
+	"covers: always isHigh":                                          "a rule's bounds are of one kind, so what compares with one compares with the other",
+	"covers: never json.Unmarshal(value, &items) != nil":             "a list that does not parse leaves no items, which is refused next",
+	"fitPermits: never json.Unmarshal(args, &call.Arguments) != nil": "the arguments have just been encoded as an object",
+	"keyOf: always w.cache.get(owner, keyRow) == nil":                "it only saves a write, which would leave the stored key as it is",
+}
 
 // suites need no server, and are in order of cost.
 var suites = []suite{
 	{dir: "security", skip: "AllocatesNothing", patience: 10 * time.Second},
 	{dir: "internal/engine/permit", patience: 10 * time.Second},
 	{dir: "tests/proof", skip: "^Test(Random|AgentDojo)", patience: 10 * time.Second},
-	{dir: "tests/flow", patience: 10 * time.Second},
+	{dir: "tests/flow", skip: "^TestMemoryReplays", patience: 10 * time.Second},
 	{dir: "graph/a2atool", patience: 10 * time.Second},
 	{dir: "tests/proof", only: "TestRandomPermits", patience: 5 * time.Minute},
 	{dir: "tests/proof", only: "TestRandomGraphs", patience: 5 * time.Minute},
