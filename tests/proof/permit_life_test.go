@@ -185,3 +185,22 @@ func TestAnEarlierMessageIsSetApartForWhoeverWritesPermits(t *testing.T) {
 		t.Errorf("the request is %q", request)
 	}
 }
+
+func TestTheRequestForPermitsIsHeldToTheModelsCap(t *testing.T) {
+	b, _ := permitBench(t, "tool")
+	b.graph.Tools["strict"].Marks = []spec.Mark{{Label: untrusted}}
+	agent := b.agent(calls("strict", "{}"), calls("tool", "{}"))
+	agent.AutoHide, agent.Tools = new(false), []string{"tool", "strict"}
+	b.reads("input.secret")
+	b.watch(func(task wire.Task, r wire.Result) {
+		if prepares(task) {
+			agent.Model.Cap = low.Confidentiality()
+		}
+		if writesPermits(task) && (r.Failure == nil || r.Failure.Kind != wire.Refused) {
+			t.Errorf("after a deploy lowered the cap, the request gave %s", encode(r))
+		}
+	})
+	if b.settle(); b.count(writesPermits) != 1 || len(b.Approvals()) != 1 {
+		t.Errorf("it was tried %d times, and %d approvals are pending", b.count(writesPermits), len(b.Approvals()))
+	}
+}
