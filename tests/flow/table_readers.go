@@ -133,4 +133,10 @@ var readers = []Scenario{{
 	Model: list{"read", "write"},
 	Audit: list{wasRead, "write T/private+readers blocked readers"}, Ran: list{"read"},
 	Label: "T/private+readers",
+}, {
+	Name:  "an error goes to those whom the input names as readers of the whole",
+	Nodes: options{agent("agent", reply, fails("read", graph.Vouch(errors.New(password)), ours, graph.Readers("", "input.customer")))},
+	Model: list{"read", replies("eve-1"), replies("ana-1")},
+	Audit: list{wasRead, mayNotRead, mayReply}, Ran: list{"read", replies("ana-1")},
+	Label: "T/private+readers",
 }}

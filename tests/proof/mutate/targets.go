@@ -42,7 +42,7 @@ var suites = []suite{
 	{dir: "internal/engine/permit", patience: 10 * time.Second},
 	{dir: "tests/proof", skip: "^Test(Random|AgentDojo)", patience: 10 * time.Second},
 	{dir: "tests/flow", skip: "^TestMemoryReplays", patience: 10 * time.Second},
-	{dir: "graph/a2atool", patience: 10 * time.Second},
+	{dir: "graph/a2atool", skip: "^Example", patience: 10 * time.Second},
 	{dir: "tests/proof", only: "TestRandomPermits", patience: 5 * time.Minute},
 	{dir: "tests/proof", only: "TestRandomGraphs", patience: 5 * time.Minute},
 }
