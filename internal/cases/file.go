@@ -119,7 +119,7 @@ type call struct {
 
 var format = yamlfile.Format{
 	Name: "set of cases", Empty: "write a case's name, and under it input and expect",
-	Special: func(_ *yamlfile.Decoder, n *yaml.Node, target any, path string) bool {
+	Special: func(_ *yamlfile.Decoder, n *yaml.Node, target any, _ string) bool {
 		switch c, isCall := target.(*call); {
 		case isCall && n.Kind == yaml.ScalarNode: // A tool's name stands for any call of it.
 			c.Tool = n.Value
