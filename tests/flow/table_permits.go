@@ -29,9 +29,9 @@ const (
 	permitted = "send U/public permitted untrusted_context"
 	refused   = "send U/public blocked untrusted_context"
 
-	sendSecret      = `send {"to":"jane","body":"[$1]"}`
-	sentSecret      = `send {"body":"` + password + `","to":"jane"}`
-	secretPermitted = "send U/public>U/private permitted untrusted_context"
+	sendHidden      = `send {"to":"jane","body":"[$1]"}`
+	sentHidden      = `send {"body":"` + password + `","to":"jane"}`
+	hiddenPermitted = "send U/public>U/private permitted untrusted_context"
 )
 
 func finds(options ...graph.ToolOption) *graph.ToolDef {
@@ -156,19 +156,19 @@ var permits = []Scenario{{
 }, {
 	Name: "whether a use is left is as confidential as every call that may have taken one", With: options{raw, noBits},
 	Nodes:  options{agent("agent", fetch, secret, sends(graph.Cap(private)), graph.ModelCap(public))},
-	Others: grants(toJane), Model: list{"secret", "fetch", sendSecret, sendJane, sendJane},
-	Audit: list{"secret T/public allowed", fetched, secretPermitted, refused, refused}, Ran: list{"secret", "fetch", sentSecret},
+	Others: grants(toJane), Model: list{"secret", "fetch", sendHidden, sendJane, sendJane},
+	Audit: list{"secret T/public allowed", fetched, hiddenPermitted, refused, refused}, Ran: list{"secret", "fetch", sentHidden},
 	Label: "U/private", Also: untoldOutcomes(4),
 }, {
 	Name: "a permit keeps the label of the calls that a limit counted", With: options{raw, noBits},
 	Nodes:  options{agent("agent", fetch, secret, sends(graph.Cap(private), graph.MaxCalls(2)), graph.ModelCap(public))},
-	Others: grants(toJane), Model: list{"secret", sendSecret, "fetch", sendJane},
-	Audit: list{"secret T/public allowed", "send T/public>T/private allowed", fetched, permitted}, Ran: list{"secret", sentSecret, "fetch", sendJane},
+	Others: grants(toJane), Model: list{"secret", sendHidden, "fetch", sendJane},
+	Audit: list{"secret T/public allowed", "send T/public>T/private allowed", fetched, permitted}, Ran: list{"secret", sentHidden, "fetch", sendJane},
 	Label: "U/private", Also: untoldOutcomes(3),
 }, {
 	Name: "a limit keeps the label of the calls that may have used a permit", With: options{raw, noBits, asking},
 	Nodes:  options{agent("agent", fetch, secret, sends(graph.Cap(private)), gives("act", "acted", ours, graph.Permits(1), graph.MaxCalls(1)), graph.ModelCap(public))},
-	Others: grants(toJane), Model: list{"secret", "fetch", sendSecret, "act"}, Person: approve,
-	Audit: list{"secret T/public allowed", fetched, secretPermitted, "act U/public approved untrusted_context"}, Ran: list{"secret", "fetch", sentSecret, "act"},
+	Others: grants(toJane), Model: list{"secret", "fetch", sendHidden, "act"}, Person: approve,
+	Audit: list{"secret T/public allowed", fetched, hiddenPermitted, "act U/public approved untrusted_context"}, Ran: list{"secret", "fetch", sentHidden, "act"},
 	Label: "U/private", Also: untoldOutcomes(3),
 }}
