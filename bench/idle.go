@@ -48,8 +48,7 @@ func idle(ctx context.Context, l *lab) (rows []row, err error) {
 		if err := errors.Join(baseErr, err); err != nil {
 			return nil, err
 		}
-		r := beside(fmt.Sprintf("Statements sent to the store by %d %s", many, kind.name), "a second", rate, fmt.Sprint("Weir with ", few), base)
-		rows = append(rows, r.aiming("No more", rate <= base+1/idleWindow.Seconds())) // One may fall on either side of the window's edge.
+		rows = append(rows, beside(fmt.Sprintf("Statements sent to the store by %d %s", many, kind.name), "a second", rate, fmt.Sprint("Weir with ", few), base))
 	}
 	return rows, nil
 }

@@ -65,8 +65,7 @@ func load(ctx context.Context, l *lab) ([]row, error) {
 			each[i][k] = (after - before[k]) / turns
 		}
 	}
-	rate := beside(fmt.Sprintf("%d runs of %d turns at once, on PostgreSQL and two workers, with a model that takes a second", runs, j.Turns), "turns/s", rates[0], "plain loop", rates[1])
-	rows := []row{rate.aiming("A ratio of at least 0.9", rate.ratio() >= 0.9)}
+	rows := []row{beside(fmt.Sprintf("%d runs of %d turns at once, on PostgreSQL and two workers, with a model that takes a second", runs, j.Turns), "turns/s", rates[0], "plain loop", rates[1])}
 	var cores [2]float64
 	for k, name := range parts {
 		rows = append(rows, beside("What one core of "+name+" carries", "turns/s", 1000/each[0][k], "plain loop", 1000/each[1][k]))

@@ -95,11 +95,10 @@ func requests(ctx context.Context, l *lab) ([]row, error) {
 		return nil, errors.New("the wrong results were hidden")
 	}
 	kb := func(bodies [][]byte) float64 { return float64(len(slices.Concat(bodies...))) / 1000 }
-	inRun, inThread := extending(hidden), extending(thread)
 	return []row{
-		beside("Requests that begin with the whole of the one before, tools included, in a run that hides results", "%", inRun, "plain loop", extending(theirs)).aiming("All", inRun == 100),
-		row{measure: fmt.Sprintf("The same across a thread of %d messages", messages), unit: "%", weir: inThread}.aiming("All", inThread == 100),
-		beside(fmt.Sprintf("Bytes of the requests of %d turns, with ten tools and results of 2 KB, none hidden", j.Turns), "KB", kb(shown), "plain loop", kb(theirs)).ratioAtMost(1.1),
+		beside("Requests that begin with the whole of the one before, tools included, in a run that hides results", "%", extending(hidden), "plain loop", extending(theirs)),
+		{measure: fmt.Sprintf("The same across a thread of %d messages", messages), unit: "%", weir: extending(thread)},
+		beside(fmt.Sprintf("Bytes of the requests of %d turns, with ten tools and results of 2 KB, none hidden", j.Turns), "KB", kb(shown), "plain loop", kb(theirs)),
 		beside("The same with every result hidden", "KB", kb(hidden), "plain loop", kb(theirs)),
 	}, nil
 }

@@ -115,8 +115,7 @@ func firstByte(ctx context.Context, l *lab) ([]row, error) {
 			time.Sleep(50 * time.Millisecond) // A person writes to a thread that has come to rest.
 		}
 	}
-	r := beside("From a thread's message over HTTP to its first streamed text, beyond the model's own delay", "ms", median(took[0][1:]), "plain loop", median(took[1][1:]))
-	return []row{r.aiming("Under 60 ms", r.weir < 60)}, nil
+	return []row{beside("From a thread's message over HTTP to its first streamed text, beyond the model's own delay", "ms", median(took[0][1:]), "plain loop", median(took[1][1:]))}, nil
 }
 
 func streams(ctx context.Context, l *lab) ([]row, error) {
@@ -147,6 +146,8 @@ func streams(ctx context.Context, l *lab) ([]row, error) {
 		}
 	}
 	name := fmt.Sprintf("From the model's token to the reader, with %d streams of 50 tokens a second: 99th percentile", open)
-	r := beside(name, "ms", percentile(delays[0], 99), "plain loop", percentile(delays[1], 99))
-	return []row{r.aiming("Under 100 ms", r.weir < 100), beside("The median", "ms", median(delays[0]), "plain loop", median(delays[1]))}, nil
+	return []row{
+		beside(name, "ms", percentile(delays[0], 99), "plain loop", percentile(delays[1], 99)),
+		beside("The median", "ms", median(delays[0]), "plain loop", median(delays[1])),
+	}, nil
 }

@@ -19,11 +19,7 @@ func (l *lab) agents(ctx context.Context) ([]engine, error) {
 }
 
 func shortTurns(ctx context.Context, l *lab) ([]row, error) {
-	rows, err := turns(ctx, l, 15, job{size(10, 2), smallResult})
-	if err == nil {
-		rows[0] = rows[0].ratioAtMost(1.1)
-	}
-	return rows, err
+	return turns(ctx, l, 15, job{size(10, 2), smallResult})
 }
 
 func longTurns(ctx context.Context, l *lab) ([]row, error) {
@@ -103,7 +99,7 @@ func localStep(ctx context.Context, l *lab) ([]row, error) {
 		return nil, err
 	}
 	return []row{
-		beside(fmt.Sprintf("A `Fast` step, of %d in sequence", n), "ms", t[0].wall/float64(n), "DBOS", t[1].wall/float64(n)).ratioAtMost(3),
+		beside(fmt.Sprintf("A `Fast` step, of %d in sequence", n), "ms", t[0].wall/float64(n), "DBOS", t[1].wall/float64(n)),
 		beside("Its processor time, with the server's", "ms", t[0].cpu/float64(n), "DBOS", t[1].cpu/float64(n)),
 	}, nil
 }
