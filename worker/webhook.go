@@ -17,13 +17,11 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/local"
+	"github.com/weir/weir/internal/text"
 )
 
 // webhookTimeout is below the time that one attempt at a notice has.
 const webhookTimeout = 15 * time.Second
-
-// maxRetryAfter keeps one answer from silencing a worker for long.
-const maxRetryAfter = time.Hour
 
 var errGone = errors.New("the webhook answered 410 Gone, so this worker sends it nothing more; mend the address, and restart the worker")
 
@@ -31,15 +29,6 @@ var errGone = errors.New("the webhook answered 410 Gone, so this worker sends it
 type retryAfterError struct {
 	error
 	wait time.Duration
-}
-
-// retryAfter reads a Retry-After header, which is a number of seconds or a date.
-func retryAfter(header string) time.Duration {
-	if at, err := http.ParseTime(header); err == nil {
-		return min(time.Until(at), maxRetryAfter)
-	}
-	seconds, _ := strconv.ParseUint(header, 10, 32) // It is zero if malformed, and the largest value if too large.
-	return min(time.Duration(seconds)*time.Second, maxRetryAfter)
 }
 
 // Webhook returns a Config.Notify that posts each notice as JSON, signed as
@@ -94,7 +83,7 @@ func Webhook(address, secret string) (func(context.Context, Notice) error, error
 			return errGone
 		}
 		err = fmt.Errorf("the webhook answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
-		if wait := retryAfter(resp.Header.Get("Retry-After")); wait > 0 {
+		if wait := text.RetryAfter(resp.Header.Get("Retry-After"), time.Now()); wait > 0 {
 			notBefore.Store(time.Now().Add(wait).UnixNano())
 			return retryAfterError{err, wait}
 		}

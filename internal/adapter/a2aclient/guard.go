@@ -10,13 +10,13 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/adapter/oauth"
 	"github.com/weir/weir/internal/engine/spec"
+	"github.com/weir/weir/internal/text"
 )
 
 // maxAnswer leaves room for escapes around the largest result.
@@ -58,8 +58,7 @@ func (g *guard) RoundTrip(r *http.Request) (*http.Response, error) {
 		response.Body = io.NopCloser(bytes.NewReader(body))
 		return response, nil
 	case status == http.StatusTooManyRequests:
-		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-		e.Reason, e.Temporary, e.RetryAfter = "limits its callers", true, time.Duration(seconds)*time.Second
+		e.Reason, e.Temporary, e.RetryAfter = "limits its callers", true, text.RetryAfter(response.Header.Get("Retry-After"), time.Now())
 	case status >= 500 && status != http.StatusNotImplemented || status == http.StatusRequestTimeout:
 		e.Reason, e.Temporary, e.Untouched = "is unavailable", true, false
 	case status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || status == http.StatusUnsupportedMediaType || status == http.StatusUnprocessableEntity:
