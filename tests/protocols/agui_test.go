@@ -163,6 +163,9 @@ func TestAGUIRefusesWhatTheGatewayDoes(t *testing.T) {
 			t.Errorf("%s got %+v", what, r)
 		}
 	}
+	if r := a.send(c, "m1", "Ana"); r.status != http.StatusConflict || !strings.Contains(r.body, "this message id was used") {
+		t.Errorf("another message with the same id got %+v", r)
+	}
 	if paid := s.note(&s.paid, ""); paid != "" || len(w.runs(t)) != 1 {
 		t.Fatalf("it paid %q, in %d runs", paid, len(w.runs(t)))
 	}

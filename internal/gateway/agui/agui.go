@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -116,8 +117,16 @@ func (s *session) start(ctx context.Context, labels []string) (err error) {
 			Input: props.Input, Key: wire.Digest("ag-ui", s.ThreadID, key), Labels: labels, Thread: s.ThreadID, Busy: wire.Refuse,
 		})
 	}
+	if p, ok := errors.AsType[*problem.Problem](err); ok {
+		reworded := *p
+		reworded.Detail = inOwnTerms.Replace(p.Detail)
+		return &reworded
+	}
 	return err
 }
+
+// inOwnTerms rewords what the gateway says of a header that AG-UI's clients do not send.
+var inOwnTerms = strings.NewReplacer("Idempotency-Key", "message id", "use a new key", "use a new one")
 
 // inputOf returns the graph's input for a message's content, which is text or a list of parts.
 func (s *session) inputOf(content json.RawMessage) (json.RawMessage, error) {
