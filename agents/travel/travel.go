@@ -36,6 +36,7 @@ func New(supplierURL string, tokens *token.Source, options ...graph.Option) (*gr
 		private, graph.Idempotent(), graph.Returns(security.Untrusted, security.Public))
 
 	return graph.New[Message, string]("travel", append([]graph.Option{
+		graph.Description("Finds and books hotel rooms, and answers questions about its bookings."),
 		graph.Input(security.Trusted),
 		graph.Limits{Turns: 12},
 		graph.Agent("assistant", prompt, find, graph.AskUser(0), book, notes,

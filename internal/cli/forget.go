@@ -58,7 +58,7 @@ and a run together with its forks.`,
 				for _, id := range ids {
 					a.out.line("%s", id)
 				}
-				a.log.line("Erased the content of %s, but for short public values.", count(len(ids), "run"))
+				a.log.line("Erased the content of %s and of any forks, but for short public values.", count(len(ids), "run"))
 			})
 		}),
 	}
