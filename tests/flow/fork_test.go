@@ -19,6 +19,7 @@ type forked struct {
 
 var (
 	believed = gives("fetch", page, ours, lenient)
+	glance   = gives("glance", "seen", ours, graph.Fast())
 	wrote    = Scenario{Model: list{"write"}, Audit: list{"write T/public allowed"}, Ran: list{"write"}, Label: "T/public"}
 	readPage = Scenario{With: options{raw}, Model: list{"fetch"}, Audit: list{"fetch T/public allowed"}, Ran: list{"fetch"}, Label: "U/public"}
 	hidPage  = Scenario{Model: list{"fetch", "plain"}, Nodes: options{agent("agent", fetch, gives("plain", "", ours))},
@@ -70,6 +71,30 @@ var forks = []forked{{wrote, 4, nil, Scenario{
 	Name:  "a model with a lower cap is not sent what the original's read",
 	Nodes: options{agent("agent", secret, echo, graph.ModelCap(public))}, Unseen: list{password},
 	Audit: list{"secret T/public reused", "(model) T/public blocked confidentiality"}, Label: "T/private", Ends: "failed: agent depends on private data",
+}}, {Scenario{Label: "T/public"}, 2, nil, Scenario{
+	Name: "the input is untrusted if today's graph says so",
+	With: options{graph.Input(untrusted), raw}, Model: list{"write"}, Audit: list{"write U/public blocked untrusted_context"}, Label: "U/public",
+}}, {wrote, 3, list{"write"}, Scenario{
+	Name: "a reused turn does not lower today's context",
+	With: options{graph.Input(untrusted), raw}, Model: list{"write"}, Audit: list{"write U/public blocked untrusted_context"}, Label: "U/public",
+}}, {Scenario{
+	Nodes: options{agent("agent", glance)}, Model: list{"glance"}, Audit: list{"glance T/public allowed"}, Ran: list{"glance"}, Label: "T/public",
+}, 2, nil, Scenario{
+	Name:  "a tool that has no effect does not ask",
+	Nodes: options{agent("agent", glance)}, Model: list{"glance"}, Audit: list{"glance T/public allowed"}, Ran: list{"glance"}, Label: "T/public",
+}}, {Scenario{
+	Nodes: options{agent("agent", broken)}, Model: list{"broken"}, Audit: list{"broken T/public allowed"}, Ran: list{"broken"}, Label: "U/public",
+}, 4, nil, Scenario{
+	Name:  "a reused error raises the run's label",
+	Nodes: options{agent("agent", broken)}, Model: list{"broken"}, Unseen: list{page}, Audit: list{"broken T/public reused"}, Label: "U/public",
+}}, {Scenario{
+	Model: list{"fetch", `echo {"text":"[$1]"} & fetch`},
+	Audit: list{"fetch T/public allowed", "echo T/public>U/public allowed", "fetch T/public allowed"},
+	Ran:   list{"fetch", "fetch", `echo {"text":"` + page + `"}`}, Label: "U/public",
+}, 7, nil, Scenario{
+	Name: "how a reused call ended is as hidden as its arguments and its tool's data",
+	With: options{graph.OutcomeBits(0)}, Shown: list{`"label":"unknown","source":"echo"`, `"label":"unknown","source":"fetch"`},
+	Audit: list{"fetch T/public reused", "echo T/public>U/public reused", "fetch T/public reused"}, Label: "U/public",
 }}}
 
 func TestMemoryForks(t *testing.T) {
@@ -78,13 +103,8 @@ func TestMemoryForks(t *testing.T) {
 			t.Parallel()
 			w := &Memory{T: t}
 			f.original.Play(t, w)
-			r, original := w.playing, w.playing.record()
-			w.env.Graph, r.ran.text = spec.Of(f.fork.build(t)), nil
-			for name, tool := range w.env.Graph.Tools {
-				r.watch(name, tool)
-			}
-			r.model.follow(f.fork.Model, nil)
-			if w.fork(wire.Fork{Key: original.Key, ID: original.ID, Step: f.at, Repeat: f.repeat}); f.fork.Person != nil {
+			r := w.playing
+			if w.forkAs(f.fork, f.at, f.repeat...); f.fork.Person != nil {
 				f.fork.Person(r)
 			}
 			r.finish()
@@ -92,6 +112,17 @@ func TestMemoryForks(t *testing.T) {
 			r.checkAlways()
 		})
 	}
+}
+
+// forkAs forks the run that is being played, with the graph and the model of s.
+func (m *Memory) forkAs(s Scenario, at int, repeat ...string) {
+	r, original := m.playing, m.playing.record()
+	m.env.Graph, r.ran.text = spec.Of(s.build(m.T)), nil
+	for name, tool := range m.env.Graph.Tools {
+		r.watch(name, tool)
+	}
+	r.model.follow(s.Model, nil)
+	m.fork(wire.Fork{Key: original.Key, ID: original.ID, Step: at, Repeat: repeat})
 }
 
 // fork has a fork take the place of the run that is being played.
