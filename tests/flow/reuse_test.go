@@ -65,10 +65,10 @@ func TestAForkThatHasLostItsRowsRepeatsNothing(t *testing.T) {
 	r := s.unchecked(w, `{}`)
 	w.forkAs(s, 2)
 	held := r.pending(1)[0]
-	w.Host(s.build(t), nil, nil)
+	w.Host(s.build(t), nil, nil) // Its store is empty.
 	w.Restart()
 	r.answer(held, true)
-	_ = w.run.Settle(t.Context()) // It may wait for the store for good.
+	r.must(w.run.Settle(t.Context()))
 	r.equal("what ran", fmt.Sprint(r.ran.all()), "[]")
 }
 
