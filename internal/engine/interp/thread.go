@@ -65,6 +65,9 @@ func (m *Machine) noteForThread(task wire.Task, r wire.Result) {
 	if r.Prepared != nil {
 		m.raise(r.Prepared.Source.Label())
 	}
+	if n := m.byName[task.Node]; r.Tested != nil && m.repeatsAgent(n) && task.Test.Edge == n.loop.Key() {
+		m.raiseRouting(task.Label.Join(r.Tested.Read).Label())
+	}
 	if r.Turned == nil {
 		return
 	}
@@ -82,9 +85,20 @@ func (m *Machine) noteForThread(task wire.Task, r wire.Result) {
 }
 
 // noteRouting records the label of what decided whether an agent answers a message.
+// The last node of a loop decides whether those in it answer again.
 func (m *Machine) noteRouting(n *node) {
-	control := n.Control.Label()
-	if t := m.Run.Thread; t != nil && n.spec.Tool == "" && control.Integrity() == security.Trusted && t.Routing.Join(control) != t.Routing {
-		m.changeThread(func(t *wire.InThread) { t.Routing = t.Routing.Join(control) })
+	if m.Run.Thread != nil && (n.spec.Tool == "" || m.repeatsAgent(n)) {
+		m.raiseRouting(n.Control.Label())
+	}
+}
+
+// repeatsAgent reports whether n ends a loop that has an agent in it.
+func (m *Machine) repeatsAgent(n *node) bool {
+	return n.loop != nil && slices.ContainsFunc(n.loop.Body, func(name string) bool { return m.byName[name].spec.Tool == "" })
+}
+
+func (m *Machine) raiseRouting(control security.Label) {
+	if routing := m.Run.Thread.Routing.Join(control); control.Integrity() == security.Trusted && routing != m.Run.Thread.Routing {
+		m.changeThread(func(t *wire.InThread) { t.Routing = routing })
 	}
 }
