@@ -43,7 +43,7 @@ func (p *prompt) ownTurns(ctx context.Context, run wire.Run) (hidden transcript)
 	if run.Thread == nil {
 		return nil
 	}
-	for _, routing := range append(p.skips(ctx, run), run.Thread.Routing) {
+	for _, routing := range run.Thread.Routing {
 		if !p.reader.Hides(routing) {
 			p.reader.Context = p.reader.Context.Join(security.Source(routing, threadHop))
 		}
@@ -73,22 +73,6 @@ func (p *prompt) ownTurns(ctx context.Context, run wire.Run) (hidden transcript)
 		}
 	}
 	return hidden
-}
-
-// skips returns the labels of what had the agent skipped in a run that is above its model's cap.
-// That run's routing may be hidden for another agent's sake, but the agent still sees that it has no turns there.
-func (p *prompt) skips(ctx context.Context, run wire.Run) (labels []security.Label) {
-	if security.Cleared(p.reader.Cap, run.Label) {
-		return nil
-	}
-	steps, err := p.Store.Steps(ctx, run.Key, 0)
-	p.fail(err)
-	for _, step := range steps {
-		if step.Node == p.Node && step.Event == wire.EventSkipped {
-			labels = append(labels, step.Label)
-		}
-	}
-	return labels
 }
 
 func (p *prompt) copyTurn(ctx context.Context, run string, turn *store.Turn) {

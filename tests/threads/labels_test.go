@@ -190,6 +190,32 @@ func TestALoopThatEndedHasTheLabelOfWhatDecidedIt(t *testing.T) {
 	}
 }
 
+// A private text decides whether the agent goes on, and then data that is hidden from it has its say too.
+func TestRoutingThatIsHiddenCoversNoOtherRouting(t *testing.T) {
+	t.Parallel()
+	for hidden, source := range map[string]*graph.ToolDef{"above the cap": passport, "untrusted": mailbox(poison)} {
+		for name, edges := range map[string][]graph.Option{
+			"a loop, beside another agent's routing": {
+				graph.Edge("assistant", "vault"), graph.Loop("vault", "assistant", 2, starts("vault", "wrong")), graph.Edge("hidden", "clerk", starts("hidden", "wrong")),
+			},
+			"an edge on the way to a loop's end": {
+				graph.Edge("assistant", "vault"), graph.Edge("vault", "hidden", starts("vault", secret)), graph.Loop("hidden", "assistant", 2, starts("hidden", "wrong")),
+				graph.Edge("hidden", "clerk", starts("hidden", "wrong")),
+			},
+			"an edge on the way to an agent": {
+				graph.Edge("assistant", "vault"), graph.Edge("vault", "hidden", starts("vault", secret)), graph.Edge("hidden", "clerk", starts("hidden", "wrong")),
+			},
+		} {
+			t.Run(hidden+"/"+name, func(t *testing.T) {
+				th := weirtest.NewThread(t, build(append(edges, assistant(pay, graph.ModelCap(security.Private)),
+					graph.Step("vault", vault), graph.Step("hidden", source), graph.Agent("clerk", "File."), graph.Output("assistant"))...))
+				th.Send("Hello.", says("Hi.")).WantCompleted()
+				wantHeld(t, th.Send("Pay.", weirtest.Script(payAna)), "trusted/private")
+			})
+		}
+	}
+}
+
 // The mail decides whether the loop's condition is tested at all, so what that read must not show later.
 func TestALoopUnderUntrustedControlLeavesLaterMessagesClean(t *testing.T) {
 	t.Parallel()

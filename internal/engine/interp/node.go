@@ -51,6 +51,8 @@ type node struct {
 	waits   int // Incoming edges that are not settled.
 	catches bool
 	caller  *call // Set for an agent that is a tool.
+
+	leadsToAgent bool
 }
 
 // link rebuilds all that is derived from the state, and has every unit stepped.
@@ -60,6 +62,7 @@ func (m *Machine) link() {
 		n.spec = &m.shape().Nodes[i]
 		m.byName[n.spec.Name] = n
 	}
+	m.markWaysToAgents()
 	for i, e := range m.shape().Edges {
 		from, to := m.byName[e.From], m.byName[e.To]
 		if e.Kind == spec.Loop {
@@ -107,7 +110,6 @@ func (m *Machine) enter(n *node) {
 		n.Control = n.Control.Join(m.Edges[i].Control)
 		taken = taken || m.Edges[i].Taken
 	}
-	m.noteRouting(n)
 	m.active++
 	n.Phase, n.Outcome = working, security.Taint{}
 	n.Runs++

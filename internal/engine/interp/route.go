@@ -17,6 +17,7 @@ type route struct {
 func (m *Machine) route(n *node) {
 	if n.loop != nil && !n.LeftLoop {
 		m.decide(n, n.loop, n.Output != nil && n.Rounds+1 < n.loop.Max, func(r route) {
+			m.noteRouting(n.loop, r.Control.Label())
 			if n.Control = r.Control; r.Taken {
 				m.repeat(n)
 			} else {
@@ -28,7 +29,10 @@ func (m *Machine) route(n *node) {
 	if len(n.Routes) < len(n.out) {
 		e := m.shape().Edges[n.out[len(n.Routes)]]
 		applies := e.Kind == spec.Next && n.Output != nil || e.Kind == spec.OnError && n.Failure != nil
-		m.decide(n, e, applies, func(r route) { n.Routes = append(n.Routes, r) })
+		m.decide(n, e, applies, func(r route) {
+			m.noteRouting(e, r.Control.Label())
+			n.Routes = append(n.Routes, r)
+		})
 		return
 	}
 	for i, edge := range n.out {

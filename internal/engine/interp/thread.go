@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/engine/spec"
 	"github.com/weir/weir/internal/engine/wire"
 	"github.com/weir/weir/security"
 )
@@ -18,7 +19,7 @@ func (m *Machine) awaitsTurn() bool { return m.Run.Thread != nil && m.Run.Thread
 // changeThread changes a copy of the run's place in its thread, since journals in flight share the old one.
 func (m *Machine) changeThread(change func(*wire.InThread)) {
 	t := *m.Run.Thread
-	t.Transcripts = slices.Clone(t.Transcripts)
+	t.Transcripts, t.Routing = slices.Clone(t.Transcripts), slices.Clone(t.Routing)
 	change(&t)
 	m.Run.Thread, m.stale = &t, true
 }
@@ -65,9 +66,6 @@ func (m *Machine) noteForThread(task wire.Task, r wire.Result) {
 	if r.Prepared != nil {
 		m.raise(r.Prepared.Source.Label())
 	}
-	if n := m.byName[task.Node]; r.Tested != nil && m.repeatsAgent(n) && task.Test.Edge == n.loop.Key() {
-		m.raiseRouting(task.Label.Join(r.Tested.Read).Label())
-	}
 	if r.Turned == nil {
 		return
 	}
@@ -84,21 +82,41 @@ func (m *Machine) noteForThread(task wire.Task, r wire.Result) {
 	}
 }
 
-// noteRouting records the label of what decided whether an agent answers a message.
-// The last node of a loop decides whether those in it answer again.
-func (m *Machine) noteRouting(n *node) {
-	if m.Run.Thread != nil && (n.spec.Tool == "" || m.repeatsAgent(n)) {
-		m.raiseRouting(n.Control.Label())
+// noteRouting records the control of an edge on the way to an agent, since later messages show whether that one answered.
+// Each edge counts, and not just the last: a later one may add a label for which all of its control is hidden.
+func (m *Machine) noteRouting(e *spec.Edge, control security.Label) {
+	if m.Run.Thread == nil || !m.byName[e.To].leadsToAgent || control == (security.Label{}) {
+		return
 	}
+	m.changeThread(func(t *wire.InThread) {
+		if i := slices.IndexFunc(t.Routing, func(l security.Label) bool {
+			return l.Integrity() == control.Integrity() && l.Confidentiality() == control.Confidentiality()
+		}); i >= 0 {
+			t.Routing[i] = t.Routing[i].Join(control)
+		} else {
+			t.Routing = append(t.Routing, control)
+		}
+	})
 }
 
-// repeatsAgent reports whether n ends a loop that has an agent in it.
-func (m *Machine) repeatsAgent(n *node) bool {
-	return n.loop != nil && slices.ContainsFunc(n.loop.Body, func(name string) bool { return m.byName[name].spec.Tool == "" })
-}
-
-func (m *Machine) raiseRouting(control security.Label) {
-	if routing := m.Run.Thread.Routing.Join(control); control.Integrity() == security.Trusted && routing != m.Run.Thread.Routing {
-		m.changeThread(func(t *wire.InThread) { t.Routing = routing })
+// markWaysToAgents marks each agent, and each node from which edges or loops lead to one.
+func (m *Machine) markWaysToAgents() {
+	before := map[string][]string{}
+	for _, e := range m.shape().Edges {
+		before[e.To] = append(before[e.To], e.From)
+	}
+	var mark func(*node)
+	mark = func(n *node) {
+		if !n.leadsToAgent {
+			n.leadsToAgent = true
+			for _, name := range before[n.spec.Name] {
+				mark(m.byName[name])
+			}
+		}
+	}
+	for _, n := range m.Nodes {
+		if n.spec.Tool == "" {
+			mark(n)
+		}
 	}
 }

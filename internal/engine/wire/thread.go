@@ -37,8 +37,9 @@ type InThread struct {
 	Queued bool `json:"queued,omitempty"`
 	// Transcripts has the last row of each conversation of an agent that remembers, oldest first.
 	Transcripts []Transcript `json:"transcripts,omitempty"`
-	// Routing combines the trusted control labels of its agents: whether an agent ran tells that much.
-	Routing security.Label `json:"routing,omitzero"`
+	// Routing has the labels of what decided whether its agents ran. There is one for each
+	// integrity and level, so that a label which is hidden from an agent covers no other.
+	Routing []security.Label `json:"routing,omitempty"`
 }
 
 // A Transcript names one conversation of an agent.
