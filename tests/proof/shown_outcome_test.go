@@ -93,22 +93,23 @@ func TestTheVariableOfAHiddenOutcome(t *testing.T) {
 		calls  []string
 		result string
 		err    error
+		label  security.Label
 		want   string
 	}{
-		"a failure with no detail": {crowded[:1], "not JSON", nil, "Error: the result of tool is not JSON."},
-		"an error":                 {crowded[:1], "", &spec.PermanentError{Err: errTool}, "Error: tool failed.\nit broke"},
-		"too large a result":       {crowded, large, nil, "Error: tool ran, but its result is over its share of the 64 MiB that one turn may give."},
+		"a failure with no detail": {crowded[:1], "not JSON", nil, untrusted, "Error: the result of tool is not JSON."},
+		"an error":                 {crowded[:1], "", &spec.PermanentError{Err: errTool}, both, "Error: tool failed.\nit broke"},
+		"too large a result":       {crowded, large, nil, both, "Error: tool ran, but its result is over its share of the 64 MiB that one turn may give."},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b, label := newBench(t), both
-			b.agent(callsAtOnce(c.calls...), withVariable(says, "[$]"))
+			b := newBench(t)
+			b.agent(callsAtOnce(c.calls...), func(r fakemodel.Request) fakemodel.Reply {
+				return fakemodel.Reply{Content: strings.Join(r.Variables(), "")}
+			})
 			b.givesLabel(untrusted)
-			if b.tool.Run = returns(c.result, c.err); c.result == "not JSON" {
-				label = untrusted // Weir's own words quote nothing.
-			}
+			b.tool.Run = returns(c.result, c.err)
 			b.tool.Marks = []spec.Mark{{Path: security.Path{"x"}, Label: private}}
-			if got := b.finalValue(); got.String() != c.want || got.Taint().Label() != label {
-				t.Errorf("it is %s %.200q, want %s %q", got.Taint().Label(), got.String(), label, c.want)
+			if got := b.finalValue(); got.String() != c.want || got.Taint().Label() != c.label {
+				t.Errorf("it is %s %.200q, want %s %q", got.Taint().Label(), got.String(), c.label, c.want)
 			}
 		})
 	}
