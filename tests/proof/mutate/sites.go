@@ -66,7 +66,8 @@ type insertion struct {
 type finder struct {
 	files     *token.FileSet
 	mutants   []*mutant
-	unmatched []string // The guards that have not been found yet.
+	unmatched []string       // The guards that have not been found yet.
+	seen      map[string]int // How many mutants have each name.
 
 	source     []byte // The current file.
 	insertions []insertion
@@ -75,7 +76,7 @@ type finder struct {
 
 // instrument writes the packages, with their switches, into scratch, and returns the overlay's path.
 func instrument(scratch string) ([]*mutant, string, error) {
-	f, replace := &finder{files: token.NewFileSet(), unmatched: slices.Clone(guards)}, map[string]string{}
+	f, replace := &finder{files: token.NewFileSet(), unmatched: slices.Clone(guards), seen: map[string]int{}}, map[string]string{}
 	var errs []error
 	put := func(path string, content []byte) {
 		replace[path] = filepath.Join(scratch, fmt.Sprint(len(replace), ".go"))
@@ -219,7 +220,11 @@ func (f *finder) add(e ast.Expr, wrapper, what string) {
 	at, id := f.files.Position(e.Pos()), len(f.mutants)
 	f.wrap(e, fmt.Sprintf("%s(%d, ", wrapper, id))
 	place := fmt.Sprintf("%s:%d", filepath.ToSlash(at.Filename), at.Line)
-	f.mutants = append(f.mutants, &mutant{id: id, place: place, what: f.function + ": " + what, by: "no test noticed"})
+	what = f.function + ": " + what
+	if f.seen[what]++; f.seen[what] > 1 { // A reason in targets.go excuses just one.
+		what += fmt.Sprintf(" #%d", f.seen[what])
+	}
+	f.mutants = append(f.mutants, &mutant{id: id, place: place, what: what, by: "no test noticed"})
 }
 
 // wrap puts e between opening and a closing parenthesis.

@@ -34,6 +34,14 @@ var equivalent = map[string]string{
 	"covers: never json.Unmarshal(value, &items) != nil":             "a list that does not parse leaves no items, which is refused next",
 	"fitPermits: never json.Unmarshal(args, &call.Arguments) != nil": "the arguments have just been encoded as an object",
 	"keyOf: always w.cache.get(owner, keyRow) == nil":                "it only saves a write, which would leave the stored key as it is",
+	"Judge: always s.named":                                          "with no readers named, a call in which nothing is foreign is public, and so above no cap",
+	"shown: join without c.label()":                                  "a check's reason has the label of its call already",
+	"stepPermits: always c.AwaitsPermits":                            "it only saves waking calls that have nothing to do",
+	"excerpt: text without shown.Taint()":                            "only the text of the part is read; the context rose when the value was shown",
+	"detail: always o.Reason != \"\"":                                "no row has the empty name, so the detail is still null, and its label is the outcome's",
+	"detail: newvalue without o.Label":                               "both callers join the outcome's label themselves",
+	"quietInputs: join without shown #2":                             "the value, or the error in its place, has just been raised by it",
+	"repeats: never fork == nil":                                     "the row is missing only after a fault, which then stands for the result, also if a panic follows",
 }
 
 // suites need no server, and are in order of cost.
@@ -42,6 +50,7 @@ var suites = []suite{
 	{dir: "internal/engine/permit", patience: 10 * time.Second},
 	{dir: "tests/proof", skip: "^Test(Random|AgentDojo)", patience: 10 * time.Second},
 	{dir: "tests/flow", skip: "^TestMemoryReplays", patience: 10 * time.Second},
+	{dir: "tests/threads", skip: "^Test(RequestsDoNotGrow|LaterRequests|LostResults|AHostile)", patience: 10 * time.Second},
 	{dir: "graph/a2atool", skip: "^Example", patience: 10 * time.Second},
 	{dir: "tests/proof", only: "TestRandomPermits", patience: 5 * time.Minute},
 	{dir: "tests/proof", only: "TestRandomGraphs", patience: 5 * time.Minute},
