@@ -115,7 +115,8 @@ const framing = "\x16"
 // is reported as failed too, so a failure is a kill only once the binary has gone on.
 func read(out io.Reader, alive func()) trial {
 	t := trial{fate: crashed, reached: map[int][]string{}}
-	failed, recovered := false, false
+	// A parallel test's result may be printed after the next has begun, so a recovered panic is tied to its test.
+	failed, started, recovered := false, "", map[string]bool{}
 	for lines := bufio.NewReader(out); ; {
 		line, err := lines.ReadString('\n')
 		if err != nil {
@@ -128,7 +129,9 @@ func read(out io.Reader, alive func()) trial {
 			}
 			continue
 		}
-		recovered = recovered || strings.HasPrefix(line, recoveredLine)
+		if strings.HasPrefix(line, recoveredLine) {
+			recovered[started] = true
+		}
 		event, framed := strings.CutPrefix(line, framing)
 		if !framed {
 			continue
@@ -140,7 +143,7 @@ func read(out io.Reader, alive func()) trial {
 			t.fate = survived
 			return t
 		case kind == "--- FAIL:" && !failed:
-			if failed, t.test = true, name; recovered {
+			if failed, t.test = true, name; len(recovered) > 0 {
 				return t
 			}
 		case kind == "--- FAIL:", kind == "=== NAME" && failed: // Its parents fail with it.
@@ -148,8 +151,11 @@ func read(out io.Reader, alive func()) trial {
 			t.fate = killed
 			return t
 		case kind == "--- PASS:":
-			t.passed, recovered = append(t.passed, name), false
-		case kind == "=== RUN", kind == "=== CONT", kind == "=== NAME":
+			t.passed = append(t.passed, name)
+			delete(recovered, name)
+		case kind == "=== RUN", kind == "=== CONT":
+			t.test, started = name, name
+		case kind == "=== NAME":
 			t.test = name
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
@@ -52,5 +53,15 @@ func TestOnlyAnAssertionKills(t *testing.T) {
 	}
 	if reached, err := s.survey(t.Context()); err != nil || fmt.Sprint(reached) != "map[7:["+tests[0]+"]]" {
 		t.Errorf("the survey found %v (%v)", reached, err)
+	}
+}
+
+func TestALatePassOfAnotherTestMakesNoCrashAKill(t *testing.T) {
+	out := strings.Join([]string{
+		framing + "=== CONT  first", recoveredLine, framing + "=== CONT  second",
+		framing + "--- PASS: second (0.00s)", framing + "--- FAIL: first (0.00s)", framing + "FAIL\n",
+	}, "\n")
+	if got := read(strings.NewReader(out), func() {}); got.fate != crashed || got.test != "first" {
+		t.Errorf("it %s in %s", got.fate, got.test)
 	}
 }
