@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/security"
 )
 
-// streamPause is the least time from the start of one write of a turn's text to the next. What comes meanwhile is one event.
+// streamPause is the least time between two writes of a turn's text. What comes meanwhile is one event.
 const streamPause = 30 * time.Millisecond
 
 var (
@@ -75,12 +75,11 @@ func (s *turnStream) pump(write func([]wire.StreamEvent) error) error {
 			last = true
 		}
 		if events := s.take(); len(events) > 0 {
-			paused := time.After(streamPause)
 			if err := write(events); err != nil {
 				return err
 			}
 			select {
-			case <-paused:
+			case <-time.After(streamPause):
 			case <-s.closed:
 			}
 		}
