@@ -94,6 +94,17 @@ func TestAnAgentRemembersAllThatRoutedAMessage(t *testing.T) {
 	}
 }
 
+func TestALowerLabelThatRoutesLaterLowersNothing(t *testing.T) {
+	t.Parallel()
+	th := weirtest.NewThread(t, build(assistant(pay), graph.Output("assistant"),
+		graph.Step("route", route, graph.With("to", "input")), graph.Edge("route", "assistant"),
+		graph.Step("passport", passport), graph.Agent("clerk", "File."), graph.Edge("passport", "clerk", starts("passport", "wrong")),
+		graph.Step("vault", vault), graph.Agent("porter", "Carry."), graph.Edge("passport", "vault"), graph.Edge("vault", "porter", starts("vault", "wrong")),
+	))
+	th.Send("Hello.", says("Hi.")).WantCompleted()
+	wantHeld(t, th.Send("Pay.", weirtest.Script(payAna)), "trusted/user_identity")
+}
+
 // untilSummarised sends long messages until one has the oldest summarised, and returns that one.
 func untilSummarised(t *testing.T, th *weirtest.Thread[string, string]) *weirtest.Result[string] {
 	t.Helper()

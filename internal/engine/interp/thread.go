@@ -105,18 +105,18 @@ func (m *Machine) markWaysToAgents() {
 	for _, e := range m.shape().Edges {
 		before[e.To] = append(before[e.To], e.From)
 	}
-	var mark func(*node)
-	mark = func(n *node) {
+	var visit func(*node)
+	visit = func(n *node) {
 		if !n.leadsToAgent {
 			n.leadsToAgent = true
 			for _, name := range before[n.spec.Name] {
-				mark(m.byName[name])
+				visit(m.byName[name])
 			}
 		}
 	}
 	for _, n := range m.Nodes {
 		if n.spec.Tool == "" {
-			mark(n)
+			visit(n)
 		}
 	}
 }
