@@ -58,6 +58,10 @@ and a run together with its forks.`,
 				for _, id := range ids {
 					a.out.line("%s", id)
 				}
+				if len(ids) == 0 {
+					a.log.line("There was no run to erase.")
+					return
+				}
 				a.log.line("Erased the content of %s and of any forks, but for short public values.", count(len(ids), "run"))
 			})
 		}),

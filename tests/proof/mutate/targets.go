@@ -15,7 +15,8 @@ var labelArgument = map[string]int{
 // guards are the places in those packages where every condition is mutated. Each is
 // a file, or a package and the name of a function. One that matches nothing is an error.
 var guards = []string{
-	"security:Judge", "security:outcome", "security:Withhold", "security:show",
+	"security:Judge", "security:outcome", "security:Withhold", "security:show", "security:Hides",
+	"internal/engine/interp:noteRouting", "internal/engine/interp:markWaysToAgents", "activities:ownTurns", "activities:showEnding",
 	"internal/engine/interp:judge", "internal/engine/interp:covers", "internal/engine/interp:Decide",
 	"internal/engine/interp:setApprovers", "internal/engine/interp:takeSigned",
 	"internal/engine/interp:stepApproval", "internal/engine/spec:Covers", "internal/engine/wire:Refuses",
