@@ -59,7 +59,7 @@ and a run together with its forks.`,
 					a.out.line("%s", id)
 				}
 				if len(ids) == 0 {
-					a.log.line("There was no run to erase.")
+					a.log.line("Erased the content of 0 runs.")
 					return
 				}
 				a.log.line("Erased the content of %s and of any forks, but for short public values.", count(len(ids), "run"))

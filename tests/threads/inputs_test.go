@@ -93,6 +93,14 @@ func TestAnApproverIsToldWhereHiddenStepsCameFrom(t *testing.T) {
 // A run that is closed before its first record has no label but its input's.
 func TestAMessageThatWasNeverFinishedHasTheLabelOfItsInput(t *testing.T) {
 	t.Parallel()
+	t.Run("once it had its place in the thread", func(t *testing.T) { neverFinish(t, "never finished", func(*wire.Run) {}) })
+	t.Run("before that was stored", func(t *testing.T) { neverFinish(t, "never finished", func(r *wire.Run) { r.Thread = nil }) })
+	t.Run("cancelled, and then ended by a person", func(t *testing.T) {
+		neverFinish(t, "was cancelled", func(r *wire.Run) { r.Status, r.Failure = wire.Cancelled, &wire.Failure{Kind: wire.Diverged} })
+	})
+}
+
+func neverFinish(t *testing.T, ending string, change func(*wire.Run)) {
 	d := newDesk(t)
 	first := d.send(form{Text: "Read this.", Quote: poison})
 	ctx, stop := context.WithCancel(t.Context())
@@ -102,10 +110,11 @@ func TestAMessageThatWasNeverFinishedHasTheLabelOfItsInput(t *testing.T) {
 	}
 	lost := must(d.env.Store.RunByKey(t.Context(), first.Run.Key))
 	lost.Status, lost.Version = wire.Failed, wire.ClosedFromOutside
+	change(&lost)
 	if err := d.env.Store.Record(t.Context(), lost.Key, &wire.Journal{Run: &lost}); err != nil {
 		t.Fatal(err)
 	}
 	second := d.play(d.send(form{Text: "Pay them."}), `pay {"to":"$reply"}`)
 	d.wantHeld(second, "untrusted_argument")
-	holds(t, second.Approvals()[0].Arguments["to"].Value.String(), "never finished")
+	holds(t, second.Approvals()[0].Arguments["to"].Value.String(), ending)
 }
