@@ -95,8 +95,8 @@ func TestAMessageThatWasNeverFinishedHasTheLabelOfItsInput(t *testing.T) {
 	t.Parallel()
 	t.Run("once it had its place in the thread", func(t *testing.T) { neverFinish(t, "never finished", func(*wire.Run) {}) })
 	t.Run("before that was stored", func(t *testing.T) { neverFinish(t, "never finished", func(r *wire.Run) { r.Thread = nil }) })
-	t.Run("cancelled, and then ended by a person", func(t *testing.T) {
-		neverFinish(t, "was cancelled", func(r *wire.Run) { r.Status, r.Failure = wire.Cancelled, &wire.Failure{Kind: wire.Diverged} })
+	t.Run("cancelled, with a failure on its record", func(t *testing.T) {
+		neverFinish(t, "was cancelled", func(r *wire.Run) { r.Status, r.Failure = wire.Cancelled, &wire.Failure{Kind: wire.Permanent} })
 	})
 }
 
