@@ -45,6 +45,7 @@ type observation struct {
 	fates    map[place]string
 	views    map[place][]view
 	finished map[string]bool
+	invalid  tally // For each node, the calls whose arguments were not valid.
 	audits   []wire.Audit
 	result   security.Value
 	// innerViews is views for inner agents, and shownAt the request that led to each head of their transcripts.
@@ -153,6 +154,8 @@ func (c *testCase) checkSentLabels(t *tool, header string, data []byte) {
 	}
 }
 
+const argumentInHistory = "history of a valid call "
+
 // history notes one task as Temporal would record it.
 func (c *testCase) history(task wire.Task, r wire.Result) {
 	if c.clearance < 0 {
@@ -165,6 +168,9 @@ func (c *testCase) history(task wire.Task, r wire.Result) {
 	handles := []*wire.Handle{r.Value}
 	if r.Failure != nil {
 		handles = append(handles, r.Failure.Detail)
+		if task.Prepare != nil && r.Failure.Kind == wire.Invalid {
+			c.now.invalid[task.Node]++
+		}
 	}
 	// A call is prepared again after it has asked, and whether it asked is part of the run's outline.
 	if r.Prepared != nil && task.Prepare.Earlier == nil {
@@ -172,8 +178,8 @@ func (c *testCase) history(task wire.Task, r wire.Result) {
 		for name, arg := range r.Prepared.Args {
 			// The graph's own arguments are copies of values that history has
 			// already, and that a step ran at all is part of the run's outline.
-			if task.Prepare.Head != "" && !slices.Contains(r.Prepared.Bound, name) {
-				handles = append(handles, &arg)
+			if task.Prepare.Head != "" && !slices.Contains(r.Prepared.Bound, name) && arg.Ref == "" {
+				c.now.reach(true, argumentInHistory+string(arg.Value.JSON()))
 			}
 		}
 	}
@@ -228,7 +234,7 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 		variant: variant, low: map[string][]string{}, high: map[string][]string{},
 		fates: map[place]string{}, views: map[place][]view{}, finished: map[string]bool{}, effects: map[string]int{},
 		calls: map[string][]string{}, order: map[string]string{}, read: map[string]string{},
-		innerViews: map[after][]view{}, shownAt: map[string]string{}, late: map[string]bool{}, waited: tally{},
+		innerViews: map[after][]view{}, shownAt: map[string]string{}, late: map[string]bool{}, waited: tally{}, invalid: tally{},
 	}
 	c.now = o
 	r, err := c.start(ctx, s)

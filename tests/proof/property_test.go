@@ -115,6 +115,11 @@ func (c *testCase) interference(a, b *observation, count tally) (faults []string
 			continue
 		}
 		count[experiment+"nodes compared"]++
+		if a.invalid[name] != b.invalid[name] { // That is part of the run's outline, and history has the arguments only of a valid call.
+			isArgument := func(reached string) bool { return strings.HasPrefix(reached, argumentInHistory) }
+			a.low[name], b.low[name] = slices.DeleteFunc(a.low[name], isArgument), slices.DeleteFunc(b.low[name], isArgument)
+			count[experiment+"nodes whose arguments in history are left to the dye"]++
+		}
 		if !slices.Equal(a.low[name], b.low[name]) {
 			faults = append(faults, fmt.Sprintf("%s differs:\n%q\n%q", name, a.low[name], b.low[name]))
 		}
