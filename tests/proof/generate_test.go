@@ -192,7 +192,8 @@ func (g *generator) peer(t *tool, d *spec.Tool) {
 		t.root.secrecy = 0
 	}
 	// A peer that is not believed may call its answer trusted, and it is not.
-	t.root, t.vouches = class{!d.TrustLabels, t.root.secrecy, unnamed}.and(claim), false
+	t.beforeClaim = &class{!d.TrustLabels, t.root.secrecy, unnamed}
+	t.root, t.vouches = t.beforeClaim.and(claim), false
 	if g.chance(75) {
 		t.claim = &claim
 	}

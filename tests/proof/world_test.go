@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -120,6 +121,8 @@ type tool struct {
 	vouches bool
 	// claim is what another graph says of its answer, if it labels the parts apart.
 	claim *class
+	// beforeClaim is a peer's class as it is declared. Its check runs before the call, and has no data above that.
+	beforeClaim *class
 
 	cap                  int
 	accepts              bool
@@ -164,7 +167,7 @@ func (c *testCase) check(t *tool) *spec.Check {
 	return &spec.Check{Run: func(ctx context.Context, args json.RawMessage) (spec.Verdict, error) {
 		read := string(encode([]any{spec.InvocationOf(ctx).Facts, spec.InvocationOf(ctx).Earlier}))
 		c.now.checkRead(t, string(args), read)
-		reason := mix(string(args), read, c.datum(t.name+"reason", t.root))
+		reason := mix(string(args), read, c.datum(t.name+"reason", *cmp.Or(t.beforeClaim, &t.root)))
 		switch digest(string(args), read, t.name, "check") % 8 {
 		case 3, 4:
 			return spec.Verdict{Answer: security.CheckAbstain}, nil
