@@ -48,6 +48,8 @@ type observation struct {
 	invalid  tally // For each node, the calls whose arguments were not valid.
 	audits   []wire.Audit
 	result   security.Value
+	// lastControl has each node's control at the end, if the run has spent all of an allowance of secret bits.
+	lastControl map[string]security.Label
 	// innerViews is views for inner agents, and shownAt the request that led to each head of their transcripts.
 	innerViews map[after][]view
 	shownAt    map[string]string
@@ -284,6 +286,12 @@ func (c *testCase) run(ctx context.Context, s *store.Store, variant int) (*obser
 		}
 	}
 	o.survey(r)
+	if most := c.graph.Security.OutcomeBits; most > 0 && r.Run.SecretBits >= most {
+		o.lastControl = map[string]security.Label{}
+		for i, n := range r.Nodes {
+			o.lastControl[nodeName(i)] = n.Control.Label()
+		}
+	}
 
 	for _, reached := range slices.Concat(slices.Collect(maps.Values(o.low)), slices.Collect(maps.Values(o.high))) {
 		slices.Sort(reached)

@@ -182,6 +182,10 @@ func (c *testCase) excused(a, b *observation) map[string]bool {
 		if !a.finished[n.Name] || !b.finished[n.Name] { // A failure ended or stalled the run first.
 			excuse(n.Name)
 		}
+		// Which of two parallel branches gets the last bit is a matter of timing.
+		if a.lastControl != nil && b.lastControl != nil && a.lastControl[n.Name].Confidentiality() != b.lastControl[n.Name].Confidentiality() {
+			excuse(n.Name)
+		}
 	}
 	for _, n := range c.graph.Nodes {
 		for name := range c.tools {
